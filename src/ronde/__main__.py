@@ -1,0 +1,3 @@
+from ronde.cli import main
+
+main()

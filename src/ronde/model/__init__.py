@@ -1,0 +1,1 @@
+"""Plain data and interfaces. Nothing here imports the rest of ronde."""

@@ -1,0 +1,58 @@
+"""What a kind concludes from a reading."""
+
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from ronde.model.events import EndReason, Finding, Section
+
+M = TypeVar("M")
+
+
+class Pace(Struct, frozen=True):
+    wait: float
+    why: str
+
+
+class Problem(Struct, frozen=True, kw_only=True):
+    """Something that is wrong now. The engine tells when it opens, changes cause and ends."""
+
+    cause: str
+    finding: Finding  # the engine sets its type to `failing`
+    recovery: str  # the title to use when it ends
+    word: str = "failing"  # as in "It was failing for 4m"
+    key: str = ""  # tells apart problems that are open at the same time
+    since: float | None = None  # when it began, if before this turn
+
+
+class Ending(Struct, frozen=True):
+    """The loop is over. `finding` is its last word; the engine sets its type to `ended`."""
+
+    reason: EndReason
+    finding: Finding
+
+
+class Explanation(Struct, frozen=True):
+    """Evidence gathered for a problem that has just opened."""
+
+    sections: tuple[Section, ...] = ()
+    proposal: str = ""
+
+
+class Judgement(Struct, Generic[M], frozen=True, kw_only=True):
+    memory: M  # equal to the old one on a quiet turn, so that nothing is written
+    summary: str  # the loop's line: "up · 200 · 84 ms"
+    detail: str = ""  # what is there now, for `ronde check` and the start
+    findings: tuple[Finding, ...] = ()  # changes and warnings
+    problems: tuple[Problem, ...] | None = ()  # all that is wrong now; None: no opinion
+    recovered_at: float | None = None  # when the problems that end really ended
+    recovery_detail: str = ""  # added to their recovery
+    ending: Ending | None = None
+    becomes: str = ""  # a loop line that replaces this loop
+    text: str = ""  # what `until-match` searches
+    pending: bool = False  # neither good nor bad yet: `--until ok` waits on
+    latency: float | None = None  # seconds, for the sparkline
+    pace: Pace | None = None  # the wait for an adaptive loop, kept within its bounds
+    soon: Pace | None = None  # the longest wait, whatever the cadence
+    hold: Pace | None = None  # the shortest wait, whatever the cadence
+    unsettled: bool = False  # `run --once` takes the turn that `soon` asks for

@@ -1,0 +1,59 @@
+"""How a kind declares itself. One declaration drives the line, loop files, help and docs."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from ronde.model.times import HOUR, MINUTE, parse_duration
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+class Option(Struct, frozen=True):
+    name: str
+    metavar: str  # empty for a flag
+    help: str
+    check: Callable[[str], object] | None = None  # raises ValueError, with the remedy
+    default: str = ""
+    repeat: bool = False
+    choices: tuple[str, ...] = ()
+    shapes: bool = False  # it shapes the reading, so it is part of an unnamed loop's identity
+    secret: Literal["", "whole", "header", "url", "webhook"] = ""  # the part to hide
+
+
+class Kind(Struct, frozen=True, kw_only=True):
+    name: str
+    about: str  # a paragraph, for the kind's help and reference
+    target: str  # the target's metavar
+    words: Literal["one", "command", "prose"] = "one"
+    options: tuple[Option, ...] = ()  # one named like a common option replaces it
+    examples: tuple[str, ...] = ()
+    bounds: tuple[float, float] = (MINUTE, HOUR)
+    timeout: float = 30.0
+    applies_timeout: bool = False  # the kind applies `timeout` itself, not the engine
+    wait_until: Literal["", "ok", "change"] = "change"  # `ronde wait`'s goal; "": its own end
+    timing: str = ""  # set by a kind that has no cadence: "once", "back to back"
+    expires: bool = True  # by default
+    replays: bool = True  # judging from an older memory gives the net change, as a snooze needs
+    local: bool = False  # the same target means something else in another folder
+    calls_model: bool = False  # its turns call the agent, so it needs no advice
+
+
+def positive_duration(text: str) -> float:
+    if (seconds := parse_duration(text)) <= 0:
+        raise ValueError(f'"{text}" is no time at all. Write a duration such as 10s.')
+    return seconds
+
+
+def positive_int(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,12}", text.strip()) or int(text) < 1:
+        raise ValueError(f'"{text}" is not a count. Write a whole number from 1 up.')
+    return int(text)
+
+
+def positive_amount(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", text.strip()) or float(text) <= 0:
+        raise ValueError(f'"{text}" is not an amount. Write a number above 0, such as 0.50.')
+    return float(text)

@@ -1,0 +1,29 @@
+"""A loop as the user asked for it."""
+
+from msgspec import Struct
+
+Value = str | bool | list[str]
+
+
+class Spec(Struct, frozen=True, omit_defaults=True):
+    """Options hold validated text, as written: `${VAR}` is resolved only for a look."""
+
+    kind: str
+    target: str
+    options: dict[str, Value] = {}
+    folder: str = "."
+    argv: tuple[str, ...] = ()  # a command given as several words
+
+    def text(self, name: str) -> str:
+        value = self.options.get(name, "")
+        return value if isinstance(value, str) else ""
+
+    def many(self, name: str) -> list[str]:
+        value = self.options.get(name)
+        return value if isinstance(value, list) else []
+
+    def flag(self, name: str) -> bool:
+        return self.options.get(name) is True
+
+    def with_options(self, changes: dict[str, Value]) -> "Spec":
+        return Spec(self.kind, self.target, self.options | changes, self.folder, self.argv)

@@ -1,0 +1,79 @@
+"""What is stored about a loop, besides its kind's memory. New fields need defaults."""
+
+from msgspec import Struct, field
+
+from ronde.model.events import EndReason, Finding
+from ronde.model.spec import Spec
+from ronde.model.view import Health
+
+
+class Incident(Struct, frozen=True, omit_defaults=True):
+    cause: str  # a digest
+    recovery: str
+    since: float
+    thread: str
+    word: str = "failing"
+    data: dict[str, object] = {}
+    unwatched: float = 0.0
+
+
+class Standing(Struct, frozen=True, omit_defaults=True):
+    """What the user has been told is wrong."""
+
+    incidents: dict[str, Incident] = {}
+    blind: Incident | None = None
+
+
+class Snooze(Struct, frozen=True):
+    """Judging again from the `memory` and `standing` of its start gives the net change."""
+
+    until: float
+    memory: bytes
+    standing: Standing
+    held: int = 0
+    latest: Finding | None = None  # told instead, for a kind that can't judge again
+
+
+class Spend(Struct, frozen=True, omit_defaults=True):
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+    uncounted: int = 0  # calls that reported no tokens
+    unpriced: int = 0  # calls that reported no cost
+    told: tuple[str, ...] = ()  # warnings about the agent that are not to be repeated
+
+
+class LoopState(Struct, kw_only=True, omit_defaults=True):
+    key: str
+    name: str
+    spec: Spec
+    subject: str  # a digest of the kind and target: the memory is void when it changes
+    written: str  # a digest of the whole spec
+    started_at: float
+    path: str = ""  # PATH, the one variable that is stored
+    became: str = ""  # the line of the built-in loop that a sentence turned into
+    source: str = ""  # the loop file
+    kept: bool = False
+    paused: bool = False
+    expires_at: float | None = None
+    expiry_warned: bool = False
+    stopped_at: float | None = None
+    ended: EndReason | None = None
+    health: Health = "waiting"
+    summary: str = ""
+    standing: Standing = Standing()
+    looked_at: float | None = None
+    moved_at: float | None = None
+    calm_turns: int = 0
+    ignore: list[str] = field(default_factory=list)  # rules added with `i`
+    allowed: list[str] = field(default_factory=list)  # rules approved for this loop
+    snooze: Snooze | None = None
+    spend: Spend = Spend()
+
+
+class Delivery(Struct, frozen=True):
+    """A row of the outbox. `channel` is a digest, since a webhook's address is a secret."""
+
+    event: int
+    key: str
+    channel: str

@@ -1,0 +1,152 @@
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from subprocess import DEVNULL, PIPE, STDOUT
+from typing import cast
+
+from msgspec import Struct
+
+from ronde.model.errors import CannotSee
+from ronde.model.limits import MAX_BYTES
+from ronde.process import group
+
+Command = str | Sequence[str]  # a string goes to /bin/sh
+_LINGER = 1.0  # for output from children that outlive the command
+
+
+class Completed(Struct, frozen=True):
+    """Output is decoded but not cleaned."""
+
+    code: int  # negative for a signal
+    stdout: str
+    stderr: str
+    timed_out: bool = False
+    overflowed: bool = False  # it wrote more than the limit, and was stopped
+
+
+class _Collector(asyncio.SubprocessProtocol):
+    def __init__(self, limit: int) -> None:
+        self.output = {1: bytearray(), 2: bytearray()}
+        self.limit = limit
+        self.overflowed = False
+        self.over = asyncio.Event()
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if len(self.output[1]) + len(self.output[2]) + len(data) > self.limit:
+            self.overflowed = True
+            self.over.set()
+        elif not self.overflowed:
+            self.output[fd] += data
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self.over.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+def _argv(command: Command, low_priority: bool = False) -> list[str]:
+    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+    return ["nice", "-n", "15", *argv] if low_priority else argv
+
+
+@contextmanager
+def _starting(program: str, folder: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not os.path.isdir(folder):
+            raise CannotSee(
+                f"its folder {folder} is gone", remedy="Start the loop again from another folder."
+            ) from None
+        raise CannotSee(
+            f"cannot run {program}: {error.strerror}",
+            remedy="Check its name, that it is installed, and that it is on PATH.",
+        ) from None
+
+
+async def run(
+    command: Command,
+    *,
+    folder: str | os.PathLike[str],
+    env: Mapping[str, str],
+    timeout: float | None,
+    stdin: bytes | None = None,
+    merge_stderr: bool = False,
+    low_priority: bool = False,
+    limit: int = MAX_BYTES,
+) -> Completed:
+    """Run to the end, or until `timeout` or `limit`. Raises CannotSee if it can't start."""
+    argv = _argv(command, low_priority)
+    with _starting(argv[0], folder):
+        transport, collector = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Collector(limit),
+            *argv,
+            cwd=folder,
+            env=env,
+            stdin=DEVNULL if stdin is None else PIPE,
+            stderr=STDOUT if merge_stderr else PIPE,
+            start_new_session=True,
+        )
+    group.adopt(transport.get_pid())
+    timed_out = False
+    try:
+        if stdin is not None:
+            pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+            pipe.write(stdin)
+            pipe.close()
+        timed_out = not await _within(timeout, collector.over)
+        if collector.exited.is_set():
+            await _within(_LINGER, collector.drained)
+    finally:
+        group.kill(transport.get_pid(), running=not collector.exited.is_set())
+        try:
+            await _within(_LINGER, collector.exited)
+        finally:
+            transport.close()
+    code = transport.get_returncode()
+    return Completed(
+        -9 if code is None else code,
+        collector.output[1].decode(errors="backslashreplace"),
+        collector.output[2].decode(errors="backslashreplace"),
+        timed_out,
+        collector.overflowed,
+    )
+
+
+async def _within(seconds: float | None, event: asyncio.Event) -> bool:
+    if not event.is_set():
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await event.wait()
+    return event.is_set()
+
+
+@asynccontextmanager
+async def spawn(
+    command: Command, *, folder: str | os.PathLike[str], env: Mapping[str, str]
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """A command to converse with over three pipes. Leaving the block kills what is left of it."""
+    argv = _argv(command)
+    with _starting(argv[0], folder):
+        process = await asyncio.create_subprocess_exec(
+            *argv,
+            cwd=folder,
+            env=env,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            limit=MAX_BYTES,
+            start_new_session=True,
+        )
+    group.adopt(process.pid)
+    try:
+        yield process
+    finally:
+        group.kill(process.pid, running=process.returncode is None)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.wait(), _LINGER)

@@ -1,0 +1,1 @@
+"""Cleaning, masking and comparing text. Pure functions."""

@@ -1,0 +1,25 @@
+"""How a loop is known across runs."""
+
+from ronde.model.spec import Spec
+from ronde.text.clean import one_line
+from ronde.text.secrets import hide_by_shape
+from ronde.watches import registry
+from ronde.watches.base import digest
+
+
+def subject_of(spec: Spec) -> str:
+    """What the loop looks at. A memory of another subject is of no use."""
+    local = registry.load(spec.kind).kind.local
+    return digest(spec.kind, spec.target, spec.folder if local else "")
+
+
+def key_of(spec: Spec) -> str:
+    if name := spec.text("name"):
+        return digest(name.strip().casefold())
+    return digest(subject_of(spec), registry.load(spec.kind).shape(spec))
+
+
+def name_of(spec: Spec) -> str:
+    if name := spec.text("name"):
+        return name.strip()
+    return one_line(hide_by_shape(registry.load(spec.kind).default_name(spec)), 40) or spec.kind

@@ -1,0 +1,166 @@
+"""The loop line: `[/loop] [INTERVAL] [KIND] TARGET [--option VALUE]...`"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ronde.model.errors import UsageError
+from ronde.model.limits import MAX_LINE_CHARS
+from ronde.model.options import Option
+from ronde.model.settings import Settings
+from ronde.model.spec import Spec, Value
+from ronde.model.times import UNITS
+from ronde.spec import words as wording
+from ronde.spec.build import add_value, build, find_option
+from ronde.text.clean import one_line
+from ronde.text.suggest import nearest
+from ronde.watches import registry
+from ronde.watches.common import COMMON
+
+_SPELLINGS = {"/loop": "", "/goal": "goal", "/ralph-loop": "goal"}
+_URL = re.compile(r"[a-z][a-z0-9+]*://|\$\{\w+\}", re.I)
+_LIKE_A_HOST = re.compile(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/\S*)?")
+_LIKE_AN_INTERVAL = re.compile(r"-?(\d+[.,]?\d*[a-zA-Z]*)+")
+_TRAILING = re.compile(
+    r"(?:^| )(?:every|chaque|toutes les|tous les) (?P<amount>\d[\w.]*)? ?(?P<unit>[a-z]+)?\.?$",
+    re.I,
+)
+_SHELL_OPERATORS = {"|", "||", "&&", ">", ">>", "<", "2>&1"}
+_COMMON = {option.name: option for option in COMMON}
+
+
+def parse_line(line: str | Sequence[str], folder: str, settings: Settings) -> Spec:
+    """Read a line as typed at the prompt, or as a shell has split it. Raises UsageError."""
+    if sum(map(len, line)) > MAX_LINE_CHARS:
+        raise UsageError(f"the line is over {MAX_LINE_CHARS:,} characters. Use a script or file.")
+    if not isinstance(line, str) and len(line) == 1:
+        line = line[0]
+    words = wording.split(line) if isinstance(line, str) else list(line)
+    options: dict[str, Value] = {}
+    kind = _take_spelling(words)
+    leading = _take_common_options(words)
+    if interval := _take_interval(words):
+        add_value(options, _COMMON["every"], interval, "")
+    leading += _take_common_options(words)
+    kind = kind or _take_kind(words)
+    watch = registry.load(kind)
+    target, after_dashes = _take_options(leading + words, kind, watch.options(), options)
+    if "every" not in options and not watch.kind.timing and (interval := _take_trailing(target)):
+        add_value(options, _COMMON["every"], interval, "")
+    if watch.kind.words == "command":
+        if operators := _SHELL_OPERATORS.intersection(target):
+            raise UsageError(f"{min(operators)} needs a shell. Put the whole command in quotes.")
+        target += after_dashes
+        argv = tuple(target) if len(target) > 1 else ()
+        text = wording.join(target) if argv else "".join(target)
+        return build(Spec(kind, text, options, folder, argv), settings)
+    target += after_dashes
+    if watch.kind.words == "one" and len(target) > 1:
+        raise UsageError(
+            f'{kind} takes one {watch.kind.target}, and "{one_line(target[1], 12)}" is extra. '
+            "Put quotes around a value that holds spaces."
+        )
+    return build(Spec(kind, " ".join(target).strip(), options, folder), settings)
+
+
+def _take_spelling(words: list[str]) -> str:
+    if words and words[0].lower() in _SPELLINGS:
+        return _SPELLINGS[words.pop(0).lower()]
+    return ""
+
+
+def _take_common_options(words: list[str]) -> list[str]:
+    """Options that every kind takes may come before the kind."""
+    taken: list[str] = []
+    while words and words[0].startswith("--") and words[0][2:].partition("=")[0] in _COMMON:
+        size = 1 if "=" in words[0] else 2
+        taken += words[:size]
+        del words[:size]
+    return taken
+
+
+def _take_interval(words: list[str]) -> str:
+    start = 1 if words[:1] == ["every"] else 0
+    if (
+        len(words) <= start
+        or len(words[start]) > 40
+        or not _LIKE_AN_INTERVAL.fullmatch(words[start])
+    ):
+        return ""
+    spaced = words[start][-1].isdigit() and "".join(words[start + 1 : start + 2]).lower() in UNITS
+    interval = " ".join(words[start : start + 1 + spaced])
+    del words[: start + 1 + spaced]
+    return interval
+
+
+def _take_trailing(words: list[str]) -> str:
+    match = _TRAILING.search(" ".join(words[-4:]))
+    if not match or not (match["amount"] or match["unit"]):
+        return ""
+    size = len(match[0].split())
+    known_unit = (match["unit"] or "s").lower() in UNITS
+    if not known_unit or size >= len(words) or " ".join(words[-size:]) != match[0].strip():
+        return ""
+    del words[-size:]
+    return f"{(match['amount'] or '1').rstrip('.')}{match['unit'] or ''}"
+
+
+def _take_kind(words: list[str]) -> str:
+    bare = []
+    for word in words:
+        if word.startswith("--"):
+            break
+        bare.append(word)
+    _take_trailing(bare)
+    if not bare:
+        if words and any(_URL.match(word) for word in words):
+            return "site"
+        return "task"
+    first = bare[0].lower()
+    if len(bare) == 1 and _URL.match(first) and " " not in first:
+        return "site"
+    if registry.is_kind(first) and registry.load(first).claims(bare[1:]):
+        del words[0]
+        return first
+    if len(bare) == 1 and _LIKE_A_HOST.fullmatch(first):
+        scheme = "http" if re.match(r"localhost|127\.", first) else "https"
+        raise UsageError(
+            f'"{bare[0]}" is not a URL. Write {scheme}://{bare[0]}, or name a kind: file {bare[0]}'
+        )
+    if len(bare) == 2 and _URL.match(bare[1]) and (hint := nearest(first, registry.BUILT_IN)):
+        raise UsageError(f'"{bare[0]}" is not a kind.{hint}')
+    return "task"
+
+
+def _take_options(
+    words: list[str], kind: str, declared: Mapping[str, Option], options: dict[str, Value]
+) -> tuple[list[str], list[str]]:
+    """Move the options into `options`; return the other words, before and after `--`."""
+    target = []
+    rest = iter(words)
+    for word in rest:
+        if word == "--":
+            break
+        if not word.startswith("--"):
+            target.append(word)
+            continue
+        name, has_value, value = word[2:].partition("=")
+        try:
+            option = find_option(declared, name, kind, "--")
+        except UsageError as error:
+            if registry.load(kind).kind.words != "command":
+                raise
+            raise UsageError(
+                f"{error} If it is the command's own, put -- before the command."
+            ) from None
+        if not option.metavar:
+            if has_value:
+                raise UsageError(f"--{option.name} takes no value. Write it alone.")
+            options[option.name] = True
+            continue
+        following = value if has_value else next(rest, None)
+        if following is None or (
+            not has_value and following[2:] in declared and following[:2] == "--"
+        ):
+            raise UsageError(f"--{option.name} needs a value: --{option.name} {option.metavar}")
+        add_value(options, option, following, "--")
+    return target, list(rest)

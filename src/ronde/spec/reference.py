@@ -1,0 +1,59 @@
+"""A kind's help, made from its declaration."""
+
+import textwrap
+from collections.abc import Iterable
+
+from ronde.model.options import Kind, Option
+from ronde.model.times import exact
+from ronde.watches import registry
+
+
+def option_usage(option: Option) -> str:
+    return f"--{option.name} {'|'.join(option.choices) or option.metavar}".rstrip()
+
+
+def option_help(option: Option) -> str:
+    default = f" Default: {option.default}." if option.default else ""
+    return option.help + default + (" May repeat." if option.repeat else "")
+
+
+def timing_words(kind: Kind) -> str:
+    low, high = map(exact, kind.bounds)
+    pace = (
+        f"It runs {kind.timing}." if kind.timing else f"With no interval it waits {low} to {high}."
+    )
+    return f"{pace} The default timeout is {exact(kind.timeout)}."
+
+
+def _option_lines(options: Iterable[Option]) -> list[str]:
+    lines = []
+    for option in options:
+        usage = f"  {option_usage(option)}"
+        first = usage.ljust(28) if len(usage) < 27 else " " * 28
+        lines += [] if len(usage) < 27 else [usage]
+        lines += textwrap.wrap(
+            option_help(option), 79, initial_indent=first, subsequent_indent=" " * 28
+        )
+    return lines
+
+
+def kind_help(name: str) -> str:
+    watch = registry.load(name)
+    kind = watch.kind
+    common = [option for option in watch.options().values() if option not in kind.options]
+    return "\n".join(
+        [
+            f"Usage: ronde {'' if kind.timing else '[INTERVAL] '}{name} {kind.target} [OPTIONS]",
+            "",
+            *textwrap.wrap(f"{kind.about} {timing_words(kind)}", 79),
+            "",
+            "Examples:",
+            *(f"  ronde {example}" for example in kind.examples),
+            "",
+            "Options:",
+            *_option_lines(kind.options),
+            "",
+            "Options of every kind:",
+            *_option_lines(common),
+        ]
+    )

@@ -1,0 +1,125 @@
+"""The interface of a kind: declare, look, judge."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+from ronde.model.events import Event, Finding
+from ronde.model.judgement import Explanation, Judgement, Problem
+from ronde.model.options import Kind, Option
+from ronde.model.spec import Spec
+from ronde.model.times import parse_duration
+from ronde.net.address import host_of
+from ronde.text.secrets import hide_by_shape, hide_in_url, secrets_in
+from ronde.watches.common import COMMON
+from ronde.watches.context import Context
+
+M = TypeVar("M")
+R = TypeVar("R")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+class Watch(ABC, Generic[M, R]):
+    """One loop's eyes. M is a frozen Struct whose fields all have defaults; R is a reading.
+
+    The memory is stored, so it must hold no secret, and a field added later needs a default.
+    A named loop keeps its memory when its options are edited: see `shape`.
+    """
+
+    kind: ClassVar[Kind]
+    memory_type: ClassVar[type]
+
+    def __init__(self, spec: Spec, context: Context) -> None:
+        self.spec = spec
+        self.context = context
+        self.name = context.name
+        for secret in secrets_in(spec.target, "url") if "://" in spec.target else ():
+            context.secrets.add(secret)
+        for name in spec.options:
+            for value in spec.many(name) or [spec.text(name)]:
+                for secret in secrets_in(value, self.options()[name].secret):
+                    context.secrets.add(secret)
+
+    @abstractmethod
+    async def look(self, memory: M) -> R:
+        """All the I/O. Raises CannotSee. It may be cancelled at any await."""
+
+    @abstractmethod
+    def judge(self, memory: M, reading: R, now: float) -> Judgement[M]:
+        """No I/O and no clock. May raise CannotSee."""
+
+    async def explain(self, problem: Problem) -> Explanation | None:
+        """Evidence for a problem that has just opened. The notice goes out without it if slow."""
+        return None
+
+    async def try_patch(self, event: Event, patch: str) -> Finding | None:
+        """Try an agent's approved patch for the problem that `event` told, if the kind can."""
+        return None
+
+    async def close(self) -> None:
+        """The loop stopped or ended: release whatever is held between looks."""
+
+    @classmethod
+    def claims(cls, words: Sequence[str]) -> bool:
+        """Whether these words are a target, and not a sentence that starts with the kind's name."""
+        return cls.kind.words != "one" or len(words) <= 1
+
+    @classmethod
+    def prepare(cls, spec: Spec) -> Spec:
+        """Check the target, and options against each other. Raises ValueError or UsageError.
+
+        It also runs for each key typed at the prompt, so it must be quick and change nothing.
+        """
+        if not spec.target:
+            raise ValueError(f"it needs a {cls.kind.target}, as in: {cls.kind.examples[0]}")
+        return spec
+
+    @classmethod
+    def default_name(cls, spec: Spec) -> str:
+        return host_of(spec.target).removeprefix("www.")
+
+    @classmethod
+    def shown_target(cls, spec: Spec) -> str:
+        words = spec.target.split(" ")
+        return hide_by_shape(" ".join(hide_in_url(w) if "://" in w else w for w in words))
+
+    @classmethod
+    def confirm(cls, spec: Spec) -> list[str]:
+        """What the user should know before the first turn, besides the cadence and the expiry."""
+        return []
+
+    @classmethod
+    def each_turn_calls_model(cls, spec: Spec) -> bool:
+        return cls.kind.calls_model
+
+    @classmethod
+    @cache
+    def options(cls) -> dict[str, Option]:
+        own = {option.name: option for option in cls.kind.options}
+        return own | {option.name: option for option in COMMON if option.name not in own}
+
+    @classmethod
+    def shape(cls, spec: Spec) -> str:
+        """A digest of the options that shape a reading. When it changes, announce no change."""
+        options = cls.options()
+        return digest(sorted(item for item in spec.options.items() if options[item[0]].shapes))
+
+    def text(self, name: str) -> str:
+        """An option's value, or its declared default."""
+        return self.spec.text(name) or self.options()[name].default
+
+    def seconds(self, name: str) -> float:
+        """A duration option's value or default; 0 if it has neither."""
+        return parse_duration(written) if (written := self.text(name)) else 0.0
+
+    @cached_property
+    def timeout(self) -> float:
+        return self.seconds("timeout") or self.kind.timeout
+
+
+AnyWatch = Watch[Any, Any]

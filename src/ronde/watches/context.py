@@ -1,0 +1,164 @@
+"""What a look may use: the loop's folder and variables, the network, commands and the engine."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from ronde import process
+from ronde.model.agent import Answer, Request
+from ronde.model.clock import Clock
+from ronde.model.errors import CannotSee, Unreachable
+from ronde.model.events import Finding
+from ronde.model.options import VARIABLE
+from ronde.model.question import Question
+from ronde.model.spec import Spec
+from ronde.net.http import Http, Response
+from ronde.net.tls import Trust
+from ronde.text.clean import clean
+from ronde.text.secrets import Scrubber
+
+if TYPE_CHECKING:
+    from ronde.watches.base import AnyWatch
+
+Mode = Literal["live", "once", "check"]
+
+
+class Services(Protocol):
+    """What the engine does for a loop while it looks."""
+
+    @property
+    def attended(self) -> bool:
+        """Whether someone could answer a question: false under `run`, `wait` and `check`."""
+
+    async def verify_online(self, failure: Unreachable) -> None:
+        """Raise if this machine is at fault. Only for a kind that catches Unreachable itself."""
+
+    def progress(self, text: str) -> None:
+        """Show what a long look is doing."""
+
+    def wake(self) -> None:
+        """Take the next turn now."""
+
+    def tell(self, finding: Finding) -> None:
+        """Record a finding outside a judgement."""
+
+    async def ask(self, question: Question) -> bool:
+        """Wait for approval. False if denied, unanswered, or unattended with no `--allow`."""
+
+    async def consult(self, request: Request) -> Answer:
+        """Call the loop's agent, within its budget. Raises AgentError or OutOfBudget."""
+
+    def parse(self, line: str) -> Spec:
+        """Read a loop line in this loop's folder. Raises UsageError."""
+
+    def open(self, spec: Spec) -> "AnyWatch":
+        """Another kind's watch, for this loop to look through and to close."""
+
+
+class Context:
+    def __init__(
+        self,
+        *,
+        name: str,
+        folder: Path,
+        env: Mapping[str, str],
+        workdir: Path,
+        mode: Mode,
+        clock: Clock,
+        http: Http,
+        engine: Services,
+    ) -> None:
+        self.name = name
+        self.folder = folder
+        self.env = env
+        self.workdir = workdir  # not yet created; removed when the loop can no longer come back
+        self.mode = mode
+        self.clock = clock
+        self.http = http
+        self.engine = engine
+        self.secrets = Scrubber()
+        self._knows_environment = False
+
+    def expand(self, text: str) -> str:
+        """Resolve each `${VAR}`; its value is hidden from then on."""
+        return VARIABLE.sub(self._resolve, text) if "${" in text else text
+
+    def _resolve(self, match: re.Match[str]) -> str:
+        value = self.env.get(match[1], "").strip()
+        if not value:
+            raise CannotSee(
+                f"the variable {match[1]} is not set",
+                remedy=f"Export {match[1]}, then start the loop again.",
+            )
+        self.secrets.add(value, match[0])
+        return value
+
+    def clean(self, text: str) -> str:
+        """Make outside text safe to keep: no control sequences, none of this loop's secrets."""
+        return self.secrets.scrub(clean(text))
+
+    def path(self, written: str) -> Path:
+        return self.folder / os.path.expanduser(written)
+
+    def trust(self, ca_file: str = "", *, insecure: bool = False) -> Trust:
+        if ca_file:
+            return Trust.of(str(self.path(self.expand(ca_file))), insecure=insecure)
+        # The engine may have been started from a shell with another store than this loop's.
+        store = self.env.get("SSL_CERT_FILE", "")
+        own = store and store != os.environ.get("SSL_CERT_FILE")
+        return Trust.of(store if own else "", insecure=insecure)
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        timeout: float,
+        method: str = "GET",
+        headers: Sequence[tuple[str, str]] = (),
+        body: bytes | None = None,
+        trust: Trust | None = None,
+        follow: bool = True,
+    ) -> Response:
+        """`url` and `headers` are sent as given: expand the ones that the user wrote first."""
+        return await self.http.fetch(
+            url,
+            timeout=timeout,
+            env=self.env,
+            method=method,
+            headers=headers,
+            body=body,
+            trust=trust or self.trust(),
+            follow=follow,
+        )
+
+    def headers(self, written: Sequence[str]) -> list[tuple[str, str]]:
+        """The values of `--header`, resolved."""
+        pairs = (header.split(":", 1) for header in written)
+        return [(name.strip(), self.expand(value.strip())) for name, value in pairs]
+
+    async def run(
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float | None,
+        stdin: bytes | None = None,
+        merge_stderr: bool = False,
+    ) -> process.Completed:
+        """Run in the loop's folder and environment. Pass what it prints through `clean`."""
+        self.hide_credentials()
+        return await process.run(
+            command,
+            folder=self.folder,
+            env=self.env,
+            timeout=timeout,
+            stdin=stdin,
+            merge_stderr=merge_stderr,
+        )
+
+    def hide_credentials(self) -> None:
+        """From now on, hide the values of the variables that look like credentials."""
+        if not self._knows_environment:
+            self._knows_environment = True
+            self.secrets.add_environment(self.env)

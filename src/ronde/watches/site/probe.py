@@ -1,0 +1,192 @@
+"""One health look at a URL or a TCP port. `site` and `deploy` share it."""
+
+import asyncio
+import re
+import time
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from ronde.model.errors import Unreachable
+from ronde.model.options import Option, positive_duration
+from ronde.model.times import exact
+from ronde.net.failures import timed_out, unreachable
+from ronde.net.http import BadAnswer, Response
+from ronde.net.tls import Trust
+from ronde.text.secrets import hide_in_url
+from ronde.watches.base import AnyWatch
+from ronde.watches.common import CA_FILE, HEADER, check_not_blank
+
+_SIGN_IN = re.compile(
+    r"(?:^|[/._-])(?:log[_-]?[io]n|sign[_-]?in|sso|saml2?|oauth2?|auth|authori[sz]e|connexion"
+    r"|sessions?/new)(?:$|[/._-])",
+    re.I,
+)
+_OUTAGE_PAGE = re.compile(
+    r"(?:^|[/._-])(?:status|statuspage|maintenance|outage|offline|unavailable|error|50[0-4])"
+    r"(?:$|[/._-])",
+    re.I,
+)
+
+
+def accepted_statuses(written: str) -> set[int]:
+    accepted: set[int] = set()
+    for part in re.split(r"[\s,]+", written.strip().lower()):
+        if re.fullmatch(r"[1-5]xx", part):
+            part = f"{part[0]}00-{part[0]}99"
+        if not (match := re.fullmatch(r"([1-5]\d\d)(?:-([1-5]\d\d))?", part)):
+            raise ValueError(f'"{written}" is not a status. Write 200, 200,401, 2xx or 200-399.')
+        accepted.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return accepted
+
+
+def _check_method(method: str) -> None:
+    if not re.fullmatch("[A-Za-z]{3,20}", method):
+        raise ValueError(f'"{method}" is not an HTTP method. Write GET, HEAD or POST.')
+
+
+PROBE_OPTIONS = (
+    Option(
+        "status",
+        "CODES",
+        "The healthy statuses: 200, 200,401, 2xx or 200-399. With a 3xx among them, "
+        "redirects are not followed. By default, 2xx.",
+        accepted_statuses,
+        repeat=True,
+        shapes=True,
+    ),
+    Option(
+        "contains",
+        "TEXT",
+        "Text that the body must hold.",
+        check_not_blank,
+        repeat=True,
+        shapes=True,
+    ),
+    HEADER,
+    Option("method", "METHOD", "By default GET, or POST with --body.", _check_method, shapes=True),
+    Option("body", "TEXT", "The request's body.", shapes=True),
+    Option("slow", "DURATION", "An answer slower than this is a failure.", positive_duration),
+    CA_FILE,
+    Option("insecure", "", "Don't verify the certificate."),
+    Option(
+        "logs",
+        "COMMAND",
+        "Run once for each incident; the notice shows the lines that matter.",
+        check_not_blank,
+    ),
+)
+
+
+class Probe(Struct, frozen=True):
+    """`cause` is empty when healthy, else a status number or a word such as `refused`."""
+
+    cause: str
+    words: str  # "200", "502 Bad Gateway", "connection refused by shop.example"
+    latency: float | None = None
+    response: Response | None = None
+    remedy: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return not self.cause
+
+
+def place_of(url: str) -> str:
+    """Where a request ended up, without the parts that change from one visit to the next."""
+    parts = urlsplit(url)
+    return parts.netloc + parts.path.rstrip("/")
+
+
+class Prober:
+    def __init__(self, watch: AnyWatch) -> None:
+        self._watch = watch
+        self._spec = spec = watch.spec
+        self._context = watch.context
+        self._accepted = accepted_statuses(",".join(spec.many("status")) or "2xx")
+        self._follows = self._accepted.isdisjoint((301, 302, 303, 307, 308))
+        self._slow = watch.seconds("slow")
+
+    @property
+    def trust(self) -> Trust:
+        return self._context.trust(self._spec.text("ca-file"), insecure=self._spec.flag("insecure"))
+
+    async def probe(self, usual_place: str = "") -> Probe:
+        """`usual_place` is where redirects led while the site was healthy, if known."""
+        url = self._context.expand(self._spec.target)
+        try:
+            if url.lower().startswith("tcp://"):
+                probe = await self._connect(url)
+            else:
+                probe = self._appraise(await self._request(url), usual_place)
+        except Unreachable as failure:
+            return await self.failed(failure)
+        except BadAnswer as failure:
+            return Probe(failure.cause, str(failure), remedy=failure.remedy)
+        if probe.ok and self._slow and probe.latency and probe.latency > self._slow:
+            words = f"too slow: {probe.latency * 1000:.0f} ms, over {exact(self._slow)}"
+            return Probe("slow", words, probe.latency, probe.response)
+        return probe
+
+    async def failed(self, failure: Unreachable) -> Probe:
+        await self._context.engine.verify_online(failure)
+        return Probe(failure.cause, self._context.clean(str(failure)), remedy=failure.remedy)
+
+    async def _connect(self, url: str) -> Probe:
+        parts, timeout = urlsplit(url), self._watch.timeout
+        host = parts.hostname or ""
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(timeout):
+                transport, _ = await asyncio.get_running_loop().create_connection(
+                    asyncio.Protocol, host, parts.port or 0
+                )
+        except TimeoutError:
+            raise timed_out(host, timeout) from None
+        except OSError as error:
+            raise unreachable(error, host) from None
+        transport.close()
+        return Probe("", "open", time.perf_counter() - started)
+
+    async def _request(self, url: str) -> Response:
+        body = self._context.expand(self._spec.text("body"))
+        return await self._context.fetch(
+            url,
+            timeout=self._watch.timeout,
+            method=self._spec.text("method").upper() or ("POST" if body else "GET"),
+            headers=self._context.headers(self._spec.many("header")),
+            body=body.encode() or None,
+            trust=self.trust,
+            follow=self._follows,
+        )
+
+    def _appraise(self, response: Response, usual_place: str) -> Probe:
+        def failure(cause: str, words: str, remedy: str = "") -> Probe:
+            return Probe(cause, self._context.clean(words), response.elapsed, response, remedy)
+
+        if response.status not in self._accepted:
+            through = f", from the proxy {response.proxy} or the site" if response.proxy else ""
+            return failure(str(response.status), response.status_line + through)
+        if diversion := _diversion(response, usual_place):
+            return failure(
+                "diverted",
+                f"sent to {diversion}: {hide_in_url(response.url.partition('?')[0])}",
+                "If that is expected, watch that address, or accept it with --status 3xx.",
+            )
+        for wanted in self._spec.many("contains"):
+            if self._context.expand(wanted) not in response.text:
+                return failure("missing", f'{response.status}, but the text "{wanted}" is missing')
+        return Probe("", str(response.status), response.elapsed, response)
+
+
+def _diversion(response: Response, usual_place: str) -> str:
+    """A 200 from a login or outage page says nothing good about the page that was asked for."""
+    if len(response.urls) == 1:
+        return ""
+    asked, landed = place_of(response.urls[0]), place_of(response.url)
+    if landed in (asked, usual_place):
+        return ""
+    for pattern, name in ((_SIGN_IN, "a login page"), (_OUTAGE_PAGE, "a status page")):
+        if len(pattern.findall(landed)) > len(pattern.findall(asked)):
+            return name
+    return "another address" if usual_place == asked else ""

@@ -1,0 +1,40 @@
+import asyncio
+import logging
+import signal
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from ronde.daemon.server import Server
+from ronde.model.errors import RondeError
+from ronde.model.home import Home
+from ronde.store.lock import try_lock
+
+
+async def _serve(home: Home) -> None:
+    server = Server(home)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, server.interrupt)
+    await server.open()
+    await server.run()
+
+
+def main() -> int:
+    home = Home(Path(sys.argv[1]), Path(sys.argv[2]))
+    if try_lock(home.lock) is None:
+        return 0
+    logging.raiseExceptions = False  # a full disk must not stop the loops
+    handler = RotatingFileHandler(home.log, maxBytes=500_000, backupCount=1, delay=True)
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(message)s")
+    try:
+        asyncio.run(_serve(home))
+    except RondeError as error:
+        logging.error("%s", error)
+        return error.exit_code
+    except Exception:
+        logging.exception("The engine failed")
+        return 1
+    return 0
+
+
+sys.exit(main())

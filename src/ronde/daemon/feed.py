@@ -1,0 +1,105 @@
+"""Keeping one screen up to date, without ever waiting for it."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ronde.engine.engine import Engine
+from ronde.engine.loop import Loop
+from ronde.ipc.messages import Snapshot, Update, encode
+from ronde.model.events import Event
+from ronde.store import history
+
+_MOST_QUEUED = 2000
+# With many loops, something changes all the time; a screen needs that only so often.
+_SHORTEST_PAUSE, _PAUSE_PER_LOOP = 0.05, 0.0005
+
+
+class Feed:
+    """While a frozen terminal reads nothing, changes fold into one pending update."""
+
+    def __init__(self, engine: Engine, database: Path, writer: asyncio.StreamWriter) -> None:
+        self._engine = engine
+        self._database = database
+        self._writer = writer
+        self._changed: set[str] = set()
+        self._update = Update()
+        self._overflowed = False
+        self._due = asyncio.Event()
+        self._urgent = asyncio.Event()
+        self._sender: asyncio.Task[None] | None = None
+        self.last_news_at: float | None = None
+
+    async def start(self) -> None:
+        await self._send_snapshot()
+        self._sender = asyncio.create_task(self._send())
+
+    def stop(self) -> None:
+        if self._sender:
+            self._sender.cancel()
+
+    def loop_changed(self, loop: Loop) -> None:
+        self._changed.add(loop.key)
+        self._due.set()
+
+    def event(self, event: Event) -> None:
+        if len(self._update.events) + len(self._update.read) >= _MOST_QUEUED:
+            self._update, self._overflowed = Update(), True
+        self._update.events.append(event)
+        self._due.set()
+        if event.notice:
+            self.last_news_at = event.at
+            self.hurry()
+
+    def read(self, numbers: Sequence[int], through: int) -> None:
+        self._update.read += numbers
+        self._update.read_through = max(self._update.read_through, through)
+        self.hurry()
+
+    def hurry(self) -> None:
+        self._due.set()
+        self._urgent.set()
+
+    async def _send(self) -> None:
+        with suppress(OSError):
+            while True:
+                await self._writer.drain()
+                await self._due.wait()
+                self._due.clear()
+                self._urgent.clear()
+                if self._overflowed:
+                    await self._send_snapshot()
+                else:
+                    self._send_update()
+                pause = max(
+                    _SHORTEST_PAUSE, min(1.0, _PAUSE_PER_LOOP * len(self._engine.roster.loops))
+                )
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(pause):
+                        await self._urgent.wait()
+
+    def _send_update(self) -> None:
+        update, changed, loops = self._update, self._changed, self._engine.roster.loops
+        self._update, self._changed = Update(), set()
+        update.loops = [loops[key].view() for key in changed if key in loops]
+        update.gone = [key for key in changed if key not in loops]
+        if update != Update():
+            self._writer.write(encode(update))
+
+    async def _send_snapshot(self) -> None:
+        self._update, self._overflowed = Update(), False
+        await self._engine.recorder.flush()
+        events, unread, total = await asyncio.to_thread(history.unread, self._database)
+        included = {event.number for event in events}
+        self._update.events = [
+            event for event in self._update.events if event.number not in included
+        ]
+        self._changed.clear()
+        threads = {event.key for event in events}
+        loops = [
+            loop.view()
+            for loop in self._engine.roster.loops.values()
+            if loop.live or loop.question or loop.key in threads
+        ]
+        self._writer.write(encode(Snapshot(loops, events, unread, total, self.last_news_at)))

@@ -1,0 +1,107 @@
+"""One change, one notice: from what is wrong now to what is news. Pure."""
+
+import os
+
+from msgspec.structs import replace
+
+from ronde.model.errors import CannotSee
+from ronde.model.events import Finding
+from ronde.model.judgement import Judgement, Problem
+from ronde.model.state import Incident, Standing
+from ronde.model.times import moment, span
+from ronde.watches.base import digest
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+def opening(standing: Standing, judgement: Judgement[object]) -> list[Problem]:
+    return [
+        problem for problem in judgement.problems or () if problem.key not in standing.incidents
+    ]
+
+
+def reconcile(
+    standing: Standing, judgement: Judgement[object], now: float
+) -> tuple[Standing, list[Finding]]:
+    """The standing after a look that worked, and what to tell."""
+    if not (standing.incidents or standing.blind or judgement.problems):
+        return standing, []
+    findings = []
+    if standing.blind:
+        findings.append(_closing(standing.blind, "sighted", "It could not see", now))
+    if judgement.problems is None:
+        return Standing(standing.incidents), findings
+    problems = {problem.key: problem for problem in judgement.problems}
+    for key, incident in standing.incidents.items():
+        if key not in problems:
+            ended_at = judgement.recovered_at or now
+            closing = _closing(incident, "recovered", f"It was {incident.word}", ended_at)
+            findings.append(
+                replace(closing, detail=f"{closing.detail} {judgement.recovery_detail}".strip())
+            )
+    incidents = {}
+    for key, problem in problems.items():
+        known, cause = standing.incidents.get(key), digest(problem.cause)
+        if known and known.cause == cause:
+            incidents[key] = known
+            continue
+        finding = problem.finding
+        since = known.since if known else problem.since or now
+        thread = known.thread if known else new_id()
+        unwatched = known.unwatched if known else 0.0
+        incidents[key] = Incident(
+            cause, problem.recovery, since, thread, problem.word, finding.data, unwatched
+        )
+        severity = "error" if finding.severity == "info" else finding.severity
+        findings.append(replace(finding, type="failing", severity=severity, thread=thread))
+    return Standing(incidents), findings
+
+
+def blinded(
+    standing: Standing, name: str, failure: CannotSee, now: float
+) -> tuple[Standing, list[Finding]]:
+    """The standing after a look that failed. Passing failures of any cause are one spell."""
+    known, cause = standing.blind, digest("transient" if failure.transient else failure.cause)
+    if known and known.cause == cause:
+        return standing, []
+    finding = Finding(
+        type="blind",
+        severity="warning",
+        title=f"{name} cannot see: {failure}",
+        detail="It keeps its baseline and tries again.",
+        proposal=failure.remedy,
+        data={"cause": failure.cause, "transient": failure.transient},
+        thread=known.thread if known else new_id(),
+    )
+    since = known.since if known else now
+    blind = Incident(cause, f"{name} can see again", since, finding.thread)
+    return Standing(standing.incidents, blind), [finding]
+
+
+def _closing(incident: Incident, closing: str, lead: str, at: float) -> Finding:
+    lasted = max(0.0, at - incident.since)
+    unwatched = f", {span(incident.unwatched)} of it unwatched" if incident.unwatched >= 1 else ""
+    return Finding(
+        type="sighted" if closing == "sighted" else "recovered",
+        title=incident.recovery,
+        detail=f"{lead} for {span(lasted)}{unwatched}, "
+        f"from {moment(incident.since, at)} to {moment(at, at)}.",
+        data=incident.data | {"duration": round(lasted, 1)},
+        thread=incident.thread,
+    )
+
+
+def shifted(standing: Standing, *, clock_moved: float = 0.0, unwatched: float = 0.0) -> Standing:
+    """Keep durations right when the clock was set back, or when nobody was looking."""
+    if not standing.incidents and not standing.blind:
+        return standing
+
+    def shift(incident: Incident) -> Incident:
+        return replace(
+            incident, since=incident.since + clock_moved, unwatched=incident.unwatched + unwatched
+        )
+
+    incidents = {key: shift(incident) for key, incident in standing.incidents.items()}
+    return Standing(incidents, standing.blind and shift(standing.blind))

@@ -1,0 +1,225 @@
+"""One turn: look, judge, record, and plan the next."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from ronde.engine import goals, incidents, pacing
+from ronde.engine.explaining import Inquiry
+from ronde.engine.loop import Loop
+from ronde.model.errors import CannotSee, Offline, OutOfBudget, RondeError, Unreachable
+from ronde.model.events import Finding, Section
+from ronde.model.judgement import Ending, Judgement, Pace
+from ronde.model.times import exact, iso
+from ronde.spec.describe import headline, notes
+from ronde.text.clean import one_line
+from ronde.text.secrets import hide_by_shape
+
+if TYPE_CHECKING:
+    from ronde.engine.engine import Engine
+
+_OFFLINE = Pace(5, "offline, trying again")
+_INTERRUPTED = Pace(1, "its look was interrupted")
+_WAKING = Pace(5, "waiting for the network after a sleep")
+
+
+class Turn:
+    """All awaiting is over before anything changes, so no commit can see half a turn."""
+
+    def __init__(self, engine: "Engine", loop: Loop) -> None:
+        self._engine = engine
+        self._loop = loop
+        self._findings: list[Finding] = []
+        self._ending: Ending | None = None
+        self._hint: Pace | None = None
+        self._soon: Pace | None = None
+        self._hold: Pace | None = None
+        self._unsettled = False
+        self._seen = ""
+        self._inquiries: list[Inquiry] = []
+
+    async def take(self, *, last: bool) -> None:
+        engine, loop = self._engine, self._loop
+        loop.interruptions = engine.pulse.interruptions
+        becomes = ""
+        try:
+            judgement = await self._look()
+            if not loop.state.snooze and (
+                opening := incidents.opening(loop.state.standing, judgement)
+            ):
+                self._inquiries = await Inquiry.open(engine, loop, opening)
+            self._accept(judgement)
+            becomes = judgement.becomes
+        except Offline as outage:
+            engine.network.lost(loop, str(outage))
+            self._soon = _OFFLINE
+        except OutOfBudget as limit:
+            title = f"{loop.name} reached its limit"
+            self._ending = Ending(
+                "limit", Finding(title=title, severity="warning", detail=str(limit))
+            )
+        except CannotSee as failure:
+            engine.pulse.check()
+            if engine.pulse.interruptions != loop.interruptions:
+                self._soon, self._unsettled = _INTERRUPTED, True
+            elif engine.pulse.just_woke and failure.transient:
+                self._soon, self._unsettled = _WAKING, True
+            else:
+                self._miss(failure)
+        except RondeError as failure:
+            self._miss(CannotSee(str(failure)))
+        except Exception as fault:
+            self._miss(engine.fault(loop, fault))
+        self._conclude(last and not self._unsettled)
+        if becomes and loop.live:
+            engine.roster.transform(loop, becomes)
+
+    async def _look(self) -> Judgement[Any]:
+        loop = self._loop
+        watch = loop.watch
+        try:
+            if loop.kind.applies_timeout:
+                reading = await watch.look(loop.memory)
+            else:
+                reading = await self._look_in_time()
+        except Unreachable as failure:
+            await self._engine.network.verify(loop, failure)
+            raise
+        return watch.judge(loop.memory, reading, self._engine.clock.now())
+
+    async def _look_in_time(self) -> object:
+        watch = self._loop.watch
+        try:
+            # The margin lets the kind's own timeouts, which say more, come first.
+            async with asyncio.timeout(watch.timeout + 0.2):
+                return await watch.look(self._loop.memory)
+        except TimeoutError:
+            raise CannotSee(
+                f"timeout: the look took more than {exact(watch.timeout)}",
+                remedy="Raise --timeout if that is usual.",
+                transient=True,
+            ) from None
+
+    def _accept(self, judgement: Judgement[Any]) -> None:
+        engine, loop, state = self._engine, self._loop, self._loop.state
+        now = engine.clock.now()
+        first = state.looked_at is None
+        standing, findings = incidents.reconcile(state.standing, judgement, now)
+        findings += judgement.findings
+        self._ending = judgement.ending
+        if not self._ending and not state.snooze:
+            self._ending = goals.reached(
+                loop.spec,
+                loop.name,
+                judgement,
+                findings,
+                failing=bool(standing.incidents),
+                first=first,
+            )
+        for inquiry in self._inquiries:
+            findings = inquiry.include(findings, standing)
+        engine.network.found(loop)
+        if judgement.memory is not loop.memory and judgement.memory != loop.memory:
+            loop.memory = judgement.memory
+            engine.recorder.save(loop, memory=True)
+        if any(finding.type in goals.CHANGES for finding in findings):
+            state.moved_at, state.calm_turns = now, 0
+        else:
+            state.moved_at, state.calm_turns = state.moved_at or now, state.calm_turns + 1
+        if standing.incidents != state.standing.incidents:
+            standing = engine.recorder.safe_standing(loop, standing)
+        state.standing, state.looked_at = standing, now
+        state.health = "failing" if standing.incidents else "waiting" if judgement.pending else "ok"
+        self._summarise(judgement.summary)
+        if judgement.latency is not None:
+            loop.latencies.append(round(judgement.latency * 1000))
+        loop.misses = 0
+        self._findings, self._seen = findings, judgement.detail
+        self._hint, self._soon, self._hold = judgement.pace, judgement.soon, judgement.hold
+        self._unsettled = judgement.unsettled
+
+    def _miss(self, failure: CannotSee) -> None:
+        loop, state = self._loop, self._loop.state
+        loop.misses += 1
+        if failure.retry_after is not None:
+            self._hold = Pace(failure.retry_after, one_line(str(failure), 80))
+        brief = failure.transient and (failure.retry_after or 0) <= 5
+        if (
+            brief
+            and state.looked_at
+            and not state.standing.blind
+            and (retry := pacing.quick_retry(loop.misses))
+        ):
+            self._soon, self._unsettled = retry, True
+            return
+        self._engine.network.found(loop)
+        state.standing, self._findings = incidents.blinded(
+            state.standing, loop.name, failure, self._engine.clock.now()
+        )
+        state.health = "blind"
+        self._summarise(f"cannot see · {failure}")
+        # A wrong password isn't tried any faster than the cadence: that would lock the account.
+        waiting = pacing.while_blind(loop.misses)
+        self._soon = waiting if failure.transient and not loop.kind.calls_model else None
+        self._hint = Pace(max(waiting.wait, loop.wait * 2), waiting.why)
+
+    def _summarise(self, summary: str) -> None:
+        if summary != self._loop.state.summary:
+            self._loop.state.summary = one_line(
+                hide_by_shape(self._loop.context.secrets.scrub(summary))
+            )
+
+    def _conclude(self, last: bool) -> None:
+        engine, loop, state = self._engine, self._loop, self._loop.state
+        now = engine.clock.now()
+        regular = None
+        if loop.cadence.adaptive:
+            calm_for = now - (state.moved_at or now)
+            regular = pacing.adaptive(
+                loop.cadence, calm_for=calm_for, calm_turns=state.calm_turns, hint=self._hint
+            )
+        engine.scheduler.plan(loop, regular=regular, soon=self._soon, hold=self._hold)
+        findings = self._findings
+        if state.snooze and not self._ending and not last:
+            findings = engine.snoozer.hold(loop, findings)
+        if not loop.announced:
+            loop.announced = True
+            engine.tell(loop, [self._start()])
+        events = engine.tell(loop, findings)
+        for inquiry in self._inquiries:
+            inquiry.follow(events)
+        engine.advisor.consider(loop, events, self._inquiries)
+        if self._ending:
+            engine.roster.end(loop, self._ending, beside=events)
+        elif last:
+            engine.roster.expire(loop)
+        elif engine.mode == "check" or (engine.mode == "once" and not self._unsettled):
+            loop.next_at = None
+        if engine.verbose:
+            engine.recorder.show(loop, self._report(now))
+
+    def _start(self) -> Finding:
+        loop, state = self._loop, self._loop.state
+        expires_at = state.expires_at
+        return Finding(
+            type="started",
+            title=f"{loop.name}: {state.summary or 'started'}",
+            detail="\n".join([headline(loop.spec, expires_at), *notes(loop.spec)]),
+            sections=(Section("", self._seen, "code"),) if self._seen else (),
+            data={
+                "cadence": loop.cadence.label,
+                "expires_at": iso(expires_at) if expires_at else None,
+            },
+            notice=False,
+        )
+
+    def _report(self, now: float) -> Finding:
+        loop = self._loop
+        next_in = round(max(0.0, loop.next_at - now), 3) if loop.next_at and loop.live else None
+        why = loop.why or loop.cadence.label
+        return Finding(
+            type="turn",
+            title=f"{loop.name}: {loop.state.summary}",
+            detail="" if next_in is None else f"next in {exact(round(next_in, 1))} · {why}",
+            data={"next_in": next_in, "why": why},
+            notice=False,
+        )

@@ -1,0 +1,62 @@
+"""Finding the engine, and starting it when there is none."""
+
+import os
+import socket
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from ronde.model.errors import RondeError
+from ronde.model.home import Home
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_PATIENCE = 20.0
+_launched: "list[Popen[bytes]]" = []
+
+
+def try_connect(home: Home) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        home.check_socket_folder()
+        connection.connect(os.fspath(home.socket))
+    except OSError:
+        connection.close()
+        return None
+    return connection
+
+
+def launch(home: Home) -> None:
+    """Start an engine without waiting for it. It leaves at once if another has the lock."""
+    import subprocess
+
+    _launched[:] = [engine for engine in _launched if engine.poll() is None]
+    if _launched and _launched[-1].args[-2] == str(home.state):  # type: ignore[index]
+        return
+    home.prepare()
+    _launched.append(
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "ronde.daemon", str(home.state), str(home.config.parent)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+    )
+
+
+def connect_or_launch(home: Home) -> socket.socket:
+    """Blocks until an engine answers."""
+    deadline = time.monotonic() + _PATIENCE
+    while (connection := try_connect(home)) is None:
+        if (_launched and _launched[-1].poll()) or time.monotonic() > deadline:
+            _launched.clear()
+            lines = home.log.read_text(errors="replace").splitlines() if home.log.exists() else []
+            raise RondeError(
+                f"The engine could not start. {lines[-1] if lines else ''} See {home.log}"
+            )
+        launch(home)
+        time.sleep(0.005)
+    return connection

@@ -1,0 +1,1 @@
+"""Channels: the ways to reach the user."""

@@ -1,0 +1,1 @@
+"""SQLite: the loops, their memories, the history and the outbox."""

@@ -1,0 +1,36 @@
+"""The command line. Each command is a module that parses, calls and prints."""
+
+import sys
+
+import click
+
+from ronde.cli.root import root
+from ronde.model.errors import RondeError, UsageError
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    # Arguments that aren't UTF-8 could be neither stored nor shown.
+    arguments = [word.encode(errors="replace").decode() for word in sys.argv[1:]]
+    try:
+        code = root.main(arguments, "ronde", standalone_mode=False)
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "ronde"
+        code = _fail(UsageError(f"{error.format_message()} See `{path.strip()} --help`."))
+    except RondeError as error:
+        code = _fail(error)
+    except (click.Abort, KeyboardInterrupt):
+        code = INTERRUPTED
+    sys.exit(code or 0)
+
+
+def _fail(error: RondeError) -> int:
+    from ronde.text.clean import clean
+    from ronde.text.secrets import hide_by_shape
+
+    message = f"ronde: {error}"
+    if isinstance(error, UsageError) and error.suggestion:
+        message += f"\n  ronde {error.suggestion}"
+    click.echo(hide_by_shape(clean(message)), err=True)
+    return error.exit_code

@@ -1,0 +1,122 @@
+"""Running an engine in this process, for `run`, `wait` and `check`."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable
+
+from ronde.cli.line import Loops
+from ronde.cli.output import echo, print_event
+from ronde.engine.engine import Engine
+from ronde.engine.loop import Loop
+from ronde.engine.roster import Origin
+from ronde.model.events import Event
+from ronde.model.state import LoopState
+from ronde.spec.describe import notes
+from ronde.store import history
+
+FINE, BAD, BLIND, OUT_OF_TIME = 0, 1, 3, 124
+
+
+def outcome(states: Iterable[LoopState]) -> int:
+    """Something seen and bad outranks something that could not be seen."""
+    codes = {
+        BAD
+        if state.ended in ("failed", "limit") or state.health == "failing"
+        else BLIND
+        if state.health in ("blind", "offline")
+        else FINE
+        for state in states
+    }
+    return BAD if BAD in codes else max(codes, default=FINE)
+
+
+class Headless:
+    def __init__(self, engine: Engine, loops: Loops, as_json: bool) -> None:
+        self.engine = engine
+        self.states: dict[str, LoopState] = {}  # of the loops that have run
+        self.on_event: Callable[[Event], None] = lambda event: None
+        self._loops = loops
+        self._as_json = as_json
+        self._busy: set[str] = set()
+        self._progress = ""
+        self._over = asyncio.Event()
+        self._code: int | None = None
+
+    def run(self, limit: float | None = None) -> int | None:
+        """Until no loop has a turn left. Returns a code if a signal or `limit` came first."""
+        gc.freeze()  # what was imported is never garbage; don't keep scanning it
+        asyncio.run(self._run(limit))
+        return self._code
+
+    def finish(self, code: int) -> None:
+        self._code = code if self._code is None else self._code
+        self._over.set()
+
+    async def _run(self, limit: float | None) -> None:
+        engine, event_loop = self.engine, asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                event_loop.add_signal_handler(number, self.finish, 128 + number)
+        if limit is not None:
+            event_loop.call_later(limit, self.finish, OUT_OF_TIME)
+        await engine.open()
+        try:
+            self._print_unprinted()
+            engine.recorder.listeners.append(self._print)
+            engine.loop_listeners.append(self._loop_changed)
+            loops = engine.start(self._loops.specs, Origin(dict(os.environ), self._loops.source))
+            self._confirm(loops)
+            while self._busy and self._code is None:
+                self._over.clear()
+                await self._over.wait()
+        finally:
+            await engine.close()
+
+    def _confirm(self, loops: list[Loop]) -> None:
+        for loop in loops:
+            if loop.state.ended and self.engine.mode == "live":
+                echo(
+                    f"{loop.name} has ended ({loop.state.ended}). Edit it to start it anew.",
+                    err=True,
+                )
+            elif not loop.announced and loop.kind.timeout > 60:
+                # Its first look may take long, and the user should know this before it runs.
+                for note in notes(loop.spec):
+                    echo(f"{loop.name}: {loop.context.clean(note)}", err=True)
+
+    def _print_unprinted(self) -> None:
+        """Notices that a run recorded just before it was killed."""
+        if self.engine.database and self.engine.recorder.last_number:
+            events, unread, _ = history.unread(self.engine.database.path)
+            for event in events:
+                if event.number in unread:
+                    self._print(event)
+
+    def _print(self, event: Event) -> None:
+        try:
+            print_event(event, self._as_json)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                self.finish(128 + signal.SIGPIPE)
+            return
+        if event.notice:
+            self.engine.recorder.mark_read([event.number])
+        self.on_event(event)
+
+    def _loop_changed(self, loop: Loop) -> None:
+        current = self.engine.roster.loops.get(loop.key, loop)
+        self.states[loop.key] = current.state
+        has_turn = current.live and (current.next_at is not None or self.engine.mode == "live")
+        if has_turn or current.turn or current.follow_ups:
+            self._busy.add(loop.key)
+        else:
+            self._busy.discard(loop.key)
+            if not self._busy:
+                self._over.set()
+        if loop.progress and loop.progress != self._progress and sys.stderr.isatty():
+            self._progress = loop.progress
+            echo(f"{loop.name}: {loop.progress}", err=True)

@@ -1,0 +1,80 @@
+import shutil
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+import click
+
+from ronde.cli.output import echo, json_option, print_json
+from ronde.cli.running import ask_engine
+from ronde.ipc.messages import List
+from ronde.model.home import Home
+from ronde.model.looks import STATE_GLYPHS
+from ronde.model.view import LoopView
+from ronde.text.clean import count, shorten
+from ronde.text.wording import next_turn, status
+
+
+@click.command()
+@json_option
+@click.option("--short", is_flag=True, help="One line, for a tmux bar or a shell prompt.")
+def command(as_json: bool, short: bool) -> None:
+    """Show the running loops, in the order of their next turns.
+
+    \b
+    Examples:
+      ronde list
+      ronde list --json | jq -r .name
+      tmux set -g status-right '#(ronde list --short)'
+    """
+    home = Home.find()
+    reply = ask_engine(home, List(), quick=short)
+    loops = sorted(reply.loops if reply else [], key=lambda loop: loop.next_at or float("inf"))
+    if short:
+        crashed = reply is None and home.kept_marker.exists()
+        echo("? ronde is not running" if crashed else _short(loops, reply.unread if reply else 0))
+    elif as_json:
+        for loop in loops:
+            print_json(loop.public())
+    elif loops:
+        echo(_table(loops, time.time()))
+    else:
+        echo(
+            "No loop is running. `ronde add LINE` starts one;\n"
+            "`ronde --continue` brings back those that stopped with the screen."
+        )
+
+
+def _short(loops: Sequence[LoopView], unread: int) -> str:
+    states = Counter(loop.state for loop in loops)
+    parts = []
+    for state in ("failing", "asking", "blind", "offline"):
+        if states[state]:
+            only = next(loop.name for loop in loops if loop.state == state)
+            parts.append(
+                f"{STATE_GLYPHS[state]} {only if states[state] == 1 else states[state]} {state}"
+            )
+    parts = parts or [f"● {count(len(loops), 'loop')}" if loops else "no loops"]
+    return " · ".join([*parts, f"{unread} unread"] if unread else parts)
+
+
+def _table(loops: Sequence[LoopView], now: float) -> str:
+    room = max(30, shutil.get_terminal_size().columns - 50) if sys.stdout.isatty() else 200
+    rows = [
+        (
+            f"{STATE_GLYPHS[loop.state]} {loop.name}",
+            shorten(status(loop, now), room),
+            loop.cadence + (", kept" if loop.kept else ""),
+            " · ".join(filter(None, (next_turn(loop, now), loop.why, loop.spent))),
+        )
+        for loop in loops
+    ]
+    widths = [max(len(row[column]) for row in rows) for column in range(4)]
+    lines = []
+    for loop, row in zip(loops, rows, strict=True):
+        lines.append("  ".join(map(str.ljust, row, widths)).rstrip())
+        if loop.question:
+            lines += [f"    {line}" for line in loop.question.action.splitlines()]
+            lines.append(f"    Answer with: ronde approve|deny {loop.name} {loop.question.id}")
+    return "\n".join(lines)

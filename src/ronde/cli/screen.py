@@ -1,0 +1,73 @@
+"""`ronde [LINE]`: the screen, or `run` when there is no terminal."""
+
+import os
+from pathlib import Path
+
+import click
+
+from ronde.cli.line import LineCommand, Loops, file_option, line_argument, read_loops
+from ronde.cli.output import echo
+from ronde.cli.root import COMMANDS
+from ronde.ipc.launch import launch, try_connect
+from ronde.model.actions import ACTIONS
+from ronde.model.errors import UsageError
+from ronde.model.home import Home
+from ronde.text.suggest import nearest
+from ronde.watches.registry import BUILT_IN
+
+
+def has_terminal() -> bool:
+    return os.isatty(0) and os.isatty(1) and os.environ.get("TERM") != "dumb"
+
+
+@click.command(cls=LineCommand)
+@line_argument
+@file_option
+@click.option("--continue", "--resume", "resume", is_flag=True, help="Bring back the last loops.")
+@click.option("--json", "as_json", is_flag=True, help="Act as `ronde run --json`.")
+def command(line: tuple[str, ...], file: Path | None, resume: bool, as_json: bool) -> int:
+    """Open the screen, and start these loops. `ronde --help` says more."""
+    if len(line) == 1:
+        _refuse_typo(line[0])
+    loops = read_loops(line, file, required=False)
+    if as_json or not has_terminal():
+        return _without_terminal(loops, resume, as_json)
+    # The engine starts while the screen's libraries load.
+    if connection := try_connect(loops.home):
+        connection.close()
+    else:
+        launch(loops.home)
+    from ronde.tui import open_screen
+
+    return open_screen(
+        loops.home, loops.settings, specs=loops.specs, source=loops.source, resume=resume
+    )
+
+
+def _refuse_typo(word: str) -> None:
+    """One stray word is far more likely a misspelt command than a task for an agent."""
+    known = [*COMMANDS, *ACTIONS, "--continue", "--version", "--help"]
+    if word.strip("-").isalpha() and word not in BUILT_IN and (hint := nearest(word, known)):
+        raise UsageError(f'"{word}" is not a command or option.{hint}')
+
+
+def _without_terminal(loops: Loops, resume: bool, as_json: bool) -> int:
+    if loops.specs:
+        from ronde.cli.run import run_loops
+
+        return run_loops(loops, as_json=as_json)
+    if resume and (kept := _restore_kept(loops.home)):
+        echo(f"Brought back the kept loops: {', '.join(kept)}. The others need a terminal.")
+        return 0
+    raise UsageError(
+        "The screen needs a terminal. Without one, use `ronde run LINE`, `ronde add LINE` "
+        "or `ronde list`."
+    )
+
+
+def _restore_kept(home: Home) -> list[str]:
+    from ronde.ipc.client import Client
+    from ronde.ipc.messages import List
+
+    with Client.ensure(home) as client:
+        return [loop.name for loop in client.ask(List()).loops if loop.kept]

@@ -1,0 +1,65 @@
+import tempfile
+from pathlib import Path
+
+import click
+
+from ronde.cli.line import LineCommand, line_argument, read_loops
+from ronde.cli.output import echo, json_option
+from ronde.model.errors import UsageError
+from ronde.model.events import Event
+from ronde.model.options import positive_duration
+from ronde.model.times import exact
+from ronde.watches import registry
+
+
+@click.command(cls=LineCommand)
+@line_argument
+@click.option("--for", "patience", metavar="DURATION", help="Give up after this long, with 124.")
+@json_option
+@click.option("--verbose", is_flag=True, help="Also print each look.")
+def command(line: tuple[str, ...], patience: str | None, as_json: bool, verbose: bool) -> int:
+    """Block until the loop's goal.
+
+    Without --until or --until-match, that is: a site is healthy, a deploy has its verdict, a reply
+    has come, anything else changes. Exits 0 if the goal is met, 1 if the outcome is bad, 3 if it
+    cannot see from the start, and 124 if time runs out.
+
+    \b
+    Examples:
+      ronde wait --for 2m http://localhost:8000/health && make e2e
+      ronde wait deploy https://shop.example/version --expect HEAD
+      ronde wait file app.log --until-match 'migration done'
+    """
+    from ronde.cli.headless import BAD, BLIND, FINE, OUT_OF_TIME, Headless
+    from ronde.engine.engine import Engine
+
+    try:
+        limit = None if patience is None else positive_duration(patience)
+    except ValueError as error:
+        raise UsageError(f"--for: {error}") from None
+    loops = read_loops(line)
+    spec = loops.specs[0]
+    goal = registry.load(spec.kind).kind.wait_until
+    if goal and not {"until", "until-match"}.intersection(spec.options):
+        spec = loops.specs[0] = spec.with_options({"until": goal})
+
+    with tempfile.TemporaryDirectory(prefix="ronde-") as work:
+        engine = Engine(database=None, work=Path(work), settings=loops.settings, verbose=verbose)
+        session = Headless(engine, loops, as_json)
+
+        def give_up_if_hopeless(event: Event) -> None:
+            never_saw = not any(state.looked_at for state in session.states.values())
+            if event.type == "blind" and never_saw and not event.data.get("transient"):
+                session.finish(BLIND)
+
+        session.on_event = give_up_if_hopeless
+        code = session.run(limit)
+    (state,) = session.states.values()
+    if code == OUT_OF_TIME and limit and not state.ended:
+        seen = state.summary or "no reading yet"
+        echo(f"ronde: gave up on {state.name} after {exact(limit)}: {seen}", err=True)
+    if code and not (code == OUT_OF_TIME and state.ended):
+        return code
+    if state.ended == "done":
+        return BAD if state.health == "failing" and spec.text("until") == "change" else FINE
+    return OUT_OF_TIME if state.ended == "expired" else BAD

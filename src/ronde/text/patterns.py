@@ -52,6 +52,12 @@ def matching_line(pattern: str, text: str) -> str | None:
     return text[start : start + 400].partition("\n")[0].strip()
 
 
+def matches(pattern: str, text: str) -> list[str]:
+    with _in_time(pattern):
+        found = compile_pattern(pattern).finditer(text, timeout=_allowance(text))
+        return [match[0] for match in found if match[0]]
+
+
 def apply_ignores(text: str, patterns: Sequence[str]) -> str:
     """Mask each match. A line with nothing else left is dropped, so it may come and go."""
     if not patterns:

@@ -1,0 +1,131 @@
+"""From a change that the user doesn't care about to a rule that ignores its like."""
+
+import re
+from collections.abc import Iterator
+
+from ronde.model.errors import CannotSee
+from ronde.text.diff import word_changes, words
+from ronde.text.patterns import MASK, matches
+
+_MOST_PARTS = 4  # beyond this many places, a rule with less context reads better
+_MOST_LINES = 20
+_CUT = re.compile(f"…|{MASK}")  # in a diff, but not in the text that a rule will meet
+_DIGITS = re.compile(r"\d+")
+_SHAPES = (
+    r"\d+",
+    r"\d+(?:[.,]\d+)*",
+    r"(?:\d+[smhdy])+",
+    r"\d+(?:[.,]\d+)*[A-Za-z]+",
+    r"\d+(?:[.,:/T-]\d+)+Z?",
+    r"[0-9a-f]+",
+    r"\w+",
+    r"[\w.,:/-]*\w",
+)
+
+
+def suggest(diff_text: str) -> str:
+    """A regular expression that ignores a change like this one, or "" if there is none."""
+    pairs, lone = _changed_lines(diff_text)
+    if len(lone) > _MOST_LINES:
+        return ""
+    for context in (2, 1, 0):
+        found = [part for pair in pairs for part in _rules_for(*pair, context)]
+        parts = list(dict.fromkeys(found))
+        if len(parts) <= _MOST_PARTS:
+            break
+    parts = list(dict.fromkeys(parts + [_whole_line(line) for line in lone]))
+    return "|".join(parts) if len(parts) <= _MOST_LINES else ""
+
+
+def hidden_by(pattern: str, diff_text: str) -> list[str]:
+    """The fragments of the diff that the rule would hide. Raises ValueError for a bad rule."""
+    text = "\n".join(line[2:] for line in diff_text.split("\n") if not line.startswith("  … and"))
+    try:
+        return list(dict.fromkeys(matches(pattern, text)))
+    except CannotSee as failure:
+        raise ValueError(f"{failure}. {failure.remedy}") from None
+
+
+def _changed_lines(diff_text: str) -> tuple[list[tuple[str, str]], list[str]]:
+    """The lines that were edited, as pairs, and those that only came or went."""
+    lines = diff_text.split("\n")
+    signs = "".join(line[0] if line[:2] in ("- ", "+ ") else " " for line in lines)
+    pairs: list[tuple[str, str]] = []
+    lone: list[str] = []
+    for run in re.finditer(r"(?=[-+])(-*)(\+*)", signs):
+        old, new = ([line[2:] for line in lines[slice(*run.span(side))]] for side in (1, 2))
+        if len(old) == len(new):
+            pairs += zip(old, new, strict=True)
+        else:
+            lone += old + new
+    return pairs, [line for line in lone if _CUT.sub("", line).strip()]
+
+
+def _rules_for(old: str, new: str, context: int) -> Iterator[str]:
+    changes = [
+        (a0, a1, b0, b1)
+        for a0, a1, b0, b1 in word_changes(old, new)
+        if not _CUT.fullmatch((old[a0:a1] + new[b0:b1]).strip())
+    ]
+    if any(not old[a0:a1].strip() or not new[b0:b1].strip() for a0, a1, b0, b1 in changes):
+        # A mask leaves a mark, so words that come and go need the whole line masked.
+        yield from (_whole_line(line) for line in (old, new) if line.strip())
+        return
+    starts = [0, *(change[3] for change in changes)]
+    ends = [*(change[2] for change in changes), len(new)]
+    for index, (a0, a1, b0, b1) in enumerate(changes):
+        was, now = old[a0:a1].strip(), new[b0:b1].strip()
+        b0 = new.index(now, b0)
+        b1 = b0 + len(now)
+        shape = _shape(was, now)
+        # Without its neighbours, only a shape that is more than "a number" or "a word" is safe.
+        reach = context or int(not shape or shape not in _SHAPES[2:5])
+        before = _neighbours(_CUT.split(new[starts[index] : b0])[-1], reach, -1)
+        after = _neighbours(_CUT.split(new[b1 : ends[index + 1]])[0], reach, 1)
+        ahead = f"(?={_literal(after)})" if after.strip() else "$" if b1 == len(new) else ""
+        behind = f"(?<={_literal(before)})" if before.strip() else "^" if b0 == 0 else ""
+        if not shape and before.strip() and ahead:
+            yield f"{behind}.+?{ahead}"
+        elif not shape:
+            yield f"{behind}(?:{_literal(was)}|{_literal(now)}){ahead}"
+        elif re.search(r"\w", before):
+            yield behind + shape
+        else:
+            yield (behind or r"\b") + shape + ahead
+
+
+def _neighbours(text: str, reach: int, direction: int) -> str:
+    """Up to `reach` words from the start of the text, or from its end."""
+    taken: list[str] = []
+    for word in words(text)[::direction]:
+        if not reach:
+            break
+        taken.append(word)
+        reach -= word[0].isalpha()
+    return "".join(taken[::direction])
+
+
+def _shape(old: str, new: str) -> str:
+    """What two values that hold digits have in common."""
+    if not _DIGITS.search(old + new):
+        return ""
+    for shape in _SHAPES:
+        if re.fullmatch(shape, old) and re.fullmatch(shape, new):
+            return shape
+    left, right = words(old), words(new)
+    if len(left) != len(right) or len(left) == 1:
+        return ""
+    return "".join(
+        _literal(a) if a == b or (a + b).isspace() else _shape(a, b) or r"\S+"
+        for a, b in zip(left, right, strict=True)
+    )
+
+
+def _literal(text: str) -> str:
+    """The text, with any number for a number and any width for a column's padding."""
+    escaped = re.sub(r"[\\.^$*+?()[\]{}|]", r"\\\g<0>", text)
+    return re.sub(" {2,}", " +", _DIGITS.sub(r"\\d+", escaped))
+
+
+def _whole_line(line: str) -> str:
+    return "^" + ".*".join(map(_literal, _CUT.split(line))) + "$"

@@ -62,7 +62,9 @@ class Server:
         await self._stopping.wait()
         timer.cancel()
         self._listener.close()
-        self.home.socket.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.home.socket.unlink()
+            self.home.socket.parent.rmdir()
         self.engine.loop_listeners.remove(self._loop_changed)
         await self.engine.close()
         if self._told_to_stop or not self._kept:

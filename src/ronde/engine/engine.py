@@ -186,6 +186,7 @@ class Engine:
         loop.follow_ups.add(task)
         task.add_done_callback(loop.follow_ups.discard)
         task.add_done_callback(lambda _: self.loop_changed(loop))
+        self.loop_changed(loop)
         return task
 
     async def close_watch(self, loop: Loop) -> None:

@@ -1,7 +1,10 @@
 """Telling this machine's outage from a site's, so that all loops share one notice."""
 
 import asyncio
+import re
 import socket
+from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ronde.engine.incidents import new_id
@@ -9,13 +12,17 @@ from ronde.engine.loop import Loop
 from ronde.model.errors import CannotSee, Offline, Unreachable
 from ronde.model.events import Finding
 from ronde.model.times import span
-from ronde.net.address import host_of
+from ronde.net.address import host_of, is_loopback
 from ronde.net.failures import TLS_CAUSES
 
 if TYPE_CHECKING:
     from ronde.engine.engine import Engine
 
 _REFERENCE_TIMEOUT = 4.0
+_MOST_WITNESSES = 2
+_WEB_ADDRESS = re.compile(
+    r"http(?P<tls>s)?://(?:[^/]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?(?:[/?]|$)"
+)
 _SIGNS = {"route": "there is no route to the network", "resolver": "no DNS resolver answers"}
 
 
@@ -34,34 +41,58 @@ def has_route() -> bool:
     return False
 
 
+async def _accepts(host: str, port: int) -> bool:
+    try:
+        async with asyncio.timeout(_REFERENCE_TIMEOUT):
+            connect = asyncio.get_running_loop().create_connection
+            transport, _ = await connect(asyncio.Protocol, host, port)
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    transport.close()
+    return True
+
+
 class Network:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        self._reference: asyncio.Task[bool] | None = None
-        self._answers_at_failure: dict[str, int] = {}
-        self._suspected: set[str] = set()  # this turn's failure was put down to the host
+        self._inquiries: dict[str, asyncio.Task[bool]] = {}
         self._offline: set[str] = set()
         self._since: float | None = None
         self._thread = new_id()
 
     async def verify(self, loop: Loop, failure: Unreachable) -> None:
         """Raise Offline if this machine, and not the host, is at fault."""
-        engine = self._engine
-        if reference := engine.settings.reference:
-            if self._reference is None or self._reference.done():
-                self._reference = engine.spawn(self._reference_answers(loop))
-            if not await asyncio.shield(self._reference):
+        if reference := self._engine.settings.reference:
+            if not await self._shared(reference, lambda: self._reference_answers(loop)):
                 raise Offline(f"the reference, {host_of(reference)}, doesn't answer either")
             return
         # macOS reports a missing network as a missing name.
         cause = "route" if failure.cause == "dns" and not has_route() else failure.cause
-        if cause not in _SIGNS or engine.mode == "check":
+        if cause not in _SIGNS or self._engine.mode == "check":
             return
-        # A broken domain looks like a missing resolver, unless other hosts answer meanwhile.
-        answers = engine.http.remote_answers
-        if self._answers_at_failure.setdefault(loop.key, answers) + 1 >= answers:
-            raise Offline(f"{_SIGNS[cause]} (looking for {failure.host})")
-        self._suspected.add(loop.key)
+        # One broken domain looks like a missing resolver, unless another watched host answers.
+        for host, port in self._witnesses(failure.host):
+            if await self._shared(host, partial(_accepts, host, port)):
+                return
+        raise Offline(f"{_SIGNS[cause]} (looking for {failure.host})")
+
+    async def _shared(self, name: str, ask: Callable[[], Coroutine[None, None, bool]]) -> bool:
+        """Loops that fail together wait for the same answer."""
+        if name not in self._inquiries:
+            self._inquiries[name] = self._engine.spawn(ask())
+            self._inquiries[name].add_done_callback(lambda _: self._inquiries.pop(name))
+        return await asyncio.shield(self._inquiries[name])
+
+    def _witnesses(self, failed_host: str) -> list[tuple[str, int]]:
+        found: dict[str, int] = {}
+        for loop in self._engine.roster.loops.values():
+            if loop.live and (match := _WEB_ADDRESS.match(loop.target)):
+                host, port = match["host"].lower(), match["port"]
+                if host != failed_host and not is_loopback(host):
+                    found[host] = int(port or (443 if match["tls"] else 80))
+                if len(found) == _MOST_WITNESSES:
+                    break
+        return list(found.items())
 
     async def _reference_answers(self, loop: Loop) -> bool:
         try:
@@ -95,10 +126,6 @@ class Network:
 
     def found(self, loop: Loop) -> None:
         """The loop's look got through, or failed for a reason of its own."""
-        if loop.key in self._suspected:
-            self._suspected.remove(loop.key)
-        else:
-            self._answers_at_failure.pop(loop.key, None)
         if loop.key not in self._offline:
             return
         self._offline.remove(loop.key)
@@ -115,4 +142,3 @@ class Network:
 
     def forget(self, loop: Loop) -> None:
         self._offline.discard(loop.key)
-        self._answers_at_failure.pop(loop.key, None)

@@ -23,12 +23,14 @@ from ronde.spec.line import parse_line
 from ronde.store.database import Stored
 from ronde.watches import registry
 from ronde.watches.base import digest
+from ronde.watches.common import COMMON
 
 if TYPE_CHECKING:
     from ronde.engine.engine import Engine
 
 _FORGOTTEN_AFTER = 30 * DAY
-_INHERITED = ("name", "notify", "on-change", "agent", "expires", "until", "until-match")
+_OWN_TO_A_LOOP = ("every", "cron", "min", "max", "timeout")
+_INHERITED = {option.name for option in COMMON if option.name not in _OWN_TO_A_LOOP}
 _MOST_ENDED = 200  # kept at hand, for undo and for deliveries
 
 
@@ -216,7 +218,7 @@ class Roster:
                 self.stored[loop.key] = row
             self._engine.recorder.save(loop)
 
-    def end(self, loop: Loop, ending: Ending, *, beside: Sequence[Event] = ()) -> None:
+    def end(self, loop: Loop, ending: Ending, *, beside: Sequence[Event] = ()) -> list[Event]:
         """One change, one notice: beside another notice, the ending only joins its thread."""
         told = next((event for event in reversed(beside) if event.notice), None)
         finding = ending.finding
@@ -230,7 +232,7 @@ class Roster:
             notice=finding.notice and told is None,
             thread=told.thread if told else finding.thread,
         )
-        self._engine.tell(loop, [last_word])
+        events = self._engine.tell(loop, [last_word])
         self._halt(loop, follow_ups=ending.reason == "cancelled")
         if self._engine.attended:
             ended = [other for other in self.loops.values() if other.state.ended]
@@ -238,6 +240,7 @@ class Roster:
             for other in ended[:-_MOST_ENDED]:
                 self.stored[other.key] = Stored(self.loops.pop(other.key).state, b"")
                 self._engine.loop_changed(other)
+        return events
 
     def expire(self, loop: Loop) -> None:
         finding = Finding(

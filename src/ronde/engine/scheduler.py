@@ -92,14 +92,14 @@ class Scheduler:
             if expired and state.paused:
                 self._engine.roster.expire(loop)
             elif expired or (loop.next_at and loop.next_at <= now and not state.paused):
-                self._begin(loop, now, last=expired)
+                self._begin(loop, last=expired)
                 return
         self.arm(loop)
 
-    def _begin(self, loop: Loop, now: float, *, last: bool) -> None:
-        loop.slot_at = pacing.next_slot(loop.cadence, loop.slot_at, now)
-        loop.next_at = loop.slot_at
-        loop.looking_since = now - _EARLY
+    def _begin(self, loop: Loop, *, last: bool) -> None:
+        loop.looking_since = now = self._clock.now()
+        reached = now + _EARLY if loop.slot_at else now
+        loop.next_at = loop.slot_at = pacing.next_slot(loop.cadence, loop.slot_at, reached)
         loop.turn = self._engine.spawn(self._take_turn(loop, last))
 
     async def _take_turn(self, loop: Loop, last: bool) -> None:

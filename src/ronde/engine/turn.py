@@ -187,13 +187,13 @@ class Turn:
         events = engine.tell(loop, findings)
         for inquiry in self._inquiries:
             inquiry.follow(events)
-        engine.advisor.consider(loop, events, self._inquiries)
         if self._ending:
-            engine.roster.end(loop, self._ending, beside=events)
+            events = events + engine.roster.end(loop, self._ending, beside=events)
         elif last:
             engine.roster.expire(loop)
         elif engine.mode == "check" or (engine.mode == "once" and not self._unsettled):
             loop.next_at = None
+        engine.advisor.consider(loop, events, self._inquiries)
         if engine.verbose:
             engine.recorder.show(loop, self._report(now))
 

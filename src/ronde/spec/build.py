@@ -49,7 +49,21 @@ def build(spec: Spec, settings: Settings) -> Spec:
     except ValueError as error:
         raise UsageError(f"{spec.kind}: {error}") from None
     _check_timing(spec)
+    if gate := spec.text("when"):
+        _check_gate(gate, spec.folder)
     return spec
+
+
+def _check_gate(line: str, folder: str) -> None:
+    from ronde.spec.line import parse_line  # it imports this module
+
+    try:
+        # The agent lets a sentence parse, so that it can be refused for the right reason.
+        gate = parse_line(line, folder, Settings({"agent": "claude"}))
+    except UsageError as error:
+        raise UsageError(f"when: {error}") from None
+    if registry.load(gate.kind).kind.calls_model:
+        raise UsageError('when: it takes a loop that needs no model, such as "file inbox/".')
 
 
 def _check_timing(spec: Spec) -> None:

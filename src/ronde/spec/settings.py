@@ -11,8 +11,9 @@ from ronde.net.address import check_url
 from ronde.text.suggest import nearest
 from ronde.watches.common import COMMON
 
+_DEFAULTABLE = ("notify", "agent", "max-turns", "max-tokens", "max-cost")
 SETTINGS = (
-    *(option for option in COMMON if option.name in ("notify", "agent")),
+    *(option for option in COMMON if option.name in _DEFAULTABLE),
     Option("reference", "URL", "A URL that answers whenever this machine is online.", check_url),
     Option("history", "COUNT", "Events kept for each loop.", positive_int, str(DEFAULT_HISTORY)),
     Option("theme", "THEME", "The screen's colours.", choices=("terminal", "dark", "light")),

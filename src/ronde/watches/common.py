@@ -7,6 +7,7 @@ from ronde.model.times import parse_duration
 from ronde.net.address import check_header
 from ronde.text.extract import check_selector
 from ronde.text.patterns import compile_pattern
+from ronde.watches.budget import BUDGET_OPTIONS
 
 
 def _check_name(name: str) -> None:
@@ -91,6 +92,7 @@ COMMON = (
         "exec:COMMAND or none.",
         _check_agent,
     ),
+    *BUDGET_OPTIONS,
 )
 
 HEADER = Option(

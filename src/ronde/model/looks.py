@@ -17,6 +17,13 @@ STATE_GLYPHS = {
     "asking": "!",
     "ended": "·",
 }
+STATE_TONES: dict[str, Tone] = dict.fromkeys(STATE_GLYPHS, "plain") | {
+    "ok": "good",
+    "failing": "bad",
+    "blind": "attention",
+    "offline": "attention",
+    "asking": "attention",
+}
 _EVENT_GLYPHS = {
     "started": "●",
     "changed": "◆",

@@ -18,6 +18,10 @@ def status(loop: LoopView, now: float) -> str:
     return seen
 
 
+def cadence(loop: LoopView) -> str:
+    return loop.cadence + (", kept" if loop.kept else "")
+
+
 def next_turn(loop: LoopView, now: float) -> str:
     if loop.running:
         return "looking"

@@ -1,0 +1,156 @@
+"""The desk on a terminal: keys and clicks go down to it, and its frames come back."""
+
+import asyncio
+import os
+import time
+from collections.abc import Coroutine
+from typing import Any
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from ronde.model.errors import RondeError
+from ronde.model.home import Home
+from ronde.model.settings import Settings
+from ronde.tui.connection import Opening
+from ronde.tui.desk import Desk
+from ronde.tui.draw.clock import Now
+from ronde.tui.draw.screen import draw
+from ronde.tui.draw.text import ACCENT, BOLD, line
+from ronde.tui.terminal import TerminalApp
+from ronde.tui.themes import PALETTES, fixed_theme
+from ronde.tui.widgets import Entry, Lines
+
+_SHORTEST_TICK = 0.25  # countdowns that change together are drawn together
+_WHEEL = {events.MouseScrollUp: -1, events.MouseScrollDown: 1}
+
+
+class RondeApp(TerminalApp):
+    CSS = """
+    Screen { overflow: hidden; }
+    #typing { height: 1; display: none; }
+    Entry, Entry:focus { width: 1fr; background: transparent; background-tint: transparent; }
+    Entry > .input--cursor, Entry > .input--selection {
+        background: $background; color: $foreground; text-style: reverse;
+    }
+    Entry > .input--placeholder { color: $foreground; text-style: dim; }
+    """
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = None
+    ALLOW_SELECT = False
+
+    def __init__(self, home: Home, settings: Settings, opening: Opening, banner: str = "") -> None:
+        fixed = settings.theme in PALETTES and "NO_COLOR" not in os.environ
+        super().__init__(home.state / "screen.log", own_colours=not fixed)
+        self.desk = Desk(self, home, settings, opening, banner)
+        self._parts = {name: Lines(name) for name in ("header", "body", "box", "label", "foot")}
+        self._entry = Entry()
+        self._typing = Horizontal(self._parts["label"], self._entry, id="typing")
+        self._draw_asked = False
+        self._tick: asyncio.TimerHandle | None = None
+        if fixed:
+            self.register_theme(theme := fixed_theme(settings.theme))
+            self.ansi_theme_dark, self.ansi_theme_light = PALETTES["dark"], PALETTES["light"]
+        self.theme = theme.name if fixed else "ansi-dark"
+
+    def compose(self) -> ComposeResult:
+        parts = self._parts
+        yield from (parts["header"], parts["body"], parts["box"], self._typing, parts["foot"])
+
+    def on_mount(self) -> None:
+        self.spawn(self._stay_attached())
+        self.redraw()
+
+    async def _stay_attached(self) -> None:
+        try:
+            await self.desk.connection.run()
+        except RondeError as refusal:
+            self.failure = refusal
+            self.exit(return_code=refusal.exit_code)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        self.run_worker(work, description="a request")
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_unmount(self) -> None:
+        if self._tick:
+            self._tick.cancel()
+
+    def redraw(self) -> None:
+        """Once, after whatever is already waiting: a burst of keys or updates is one frame."""
+        if not self._draw_asked:
+            self._draw_asked = self.call_later(self._draw)
+
+    def _draw(self) -> None:
+        self._draw_asked = False
+        now = Now(time.time())
+        frame = draw(self.desk, max(20, self.size.width), max(4, self.size.height), now)
+        for name, lines in vars(frame).items():
+            self._parts[name].show(lines)
+        self._show_field()
+        unread = len(self.desk.news.stories)
+        state = "(stopped) " if self.desk.connection.trouble else f"({unread}) " if unread else ""
+        self.set_terminal_title(f"{state}ronde")
+        if self._tick:
+            self._tick.cancel()
+        delay = max(_SHORTEST_TICK, now.stale_at - now.at + 0.01)
+        self._tick = asyncio.get_running_loop().call_later(delay, self.redraw)
+
+    def _show_field(self) -> None:
+        field = self.desk.top.field
+        if self._typing.display != bool(field):
+            self._typing.display = bool(field)
+        if field:
+            label = self._parts["label"]
+            label.styles.width = len(field.label) + 2
+            label.show([line((f" {field.label} ", f"{BOLD} {ACCENT}"))])
+            self._entry.placeholder = field.placeholder
+            field.text = line(field.text).plain
+        self._entry.set_text(field.text if field else "")
+        self.screen.set_focus(self._entry if field else None, scroll_visible=False)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys skip Textual's focus, which lags: what is typed right after `/` is never a key."""
+        if isinstance(event, events.Key | events.Paste):
+            self.app_focus = True
+            await self._type(event)
+        else:
+            await super().on_event(event)
+
+    async def _type(self, event: events.Key | events.Paste) -> None:
+        desk = self.desk
+        if isinstance(event, events.Key):
+            character = event.character if event.is_printable else None
+            if desk.press((character or "").strip() or event.key, event.time):
+                return
+        elif desk.top is desk.main:
+            desk.main.prompt()
+        layer = desk.top
+        if (field := layer.field) is None:
+            return
+        self._entry.set_text(field.text)
+        if isinstance(event, events.Key):
+            await self._entry.edit(event.key, character)
+        else:
+            self._entry.insert_text(event.text.strip("\r\n"))
+        if self._entry.value != field.text:
+            field.text = self._entry.value
+            layer.edited()
+        self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        target, top = event.style.meta, self.desk.top
+        if "key" in target:
+            self.desk.press(target["key"], event.time)
+        elif "row" in target and event.widget is self._parts["body" if top.fills else "box"]:
+            top.click(target["row"], double=event.chain > 1)
+            self.redraw()
+
+    def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
+        self.desk.top.move(_WHEEL[type(event)])
+        self.redraw()
+
+    on_mouse_scroll_down = on_mouse_scroll_up

@@ -1,0 +1,142 @@
+"""A loop's row, and the header that sums them up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from ronde.model.looks import STATE_GLYPHS, STATE_TONES
+from ronde.model.times import moment
+from ronde.model.view import LoopView
+from ronde.text.clean import count
+from ronde.text.wording import cadence, status
+from ronde.tui.draw.clock import Now
+from ronde.tui.draw.text import BOLD, DIM, TONES, Part, cell, dotted, line, marker, paragraphs
+from ronde.tui.state.board import Census
+
+_BARS = "▁▂▃▄▅▆▇"
+_GAP = 2
+_LEAD = 4  # the marker and the glyph
+_LEAST_STATUS, _MOST_STATUS = 24, 56
+_COUNTDOWN, _WITH_NOTES = 7, 25
+_FLAT_BELOW = 100  # milliseconds: jitter under this is no news
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Widths; 0 drops a column. They ignore what the loops see, so they hold still."""
+
+    name: int
+    status: int
+    cadence: int
+    turn: int
+
+    @classmethod
+    def fit(cls, census: Census, width: int) -> "Columns":
+        name = min(census.name_width, max(12, width // 4))
+        room = width - _LEAD - name - _GAP - 1
+        timing = min(census.cadence_width, 24)
+        longest = _WITH_NOTES if census.has_notes else _COUNTDOWN
+        for kept in ((timing, longest), (timing, _COUNTDOWN), (timing, 0), (0, 0)):
+            left = room - sum(size + _GAP for size in kept if size)
+            if left >= _LEAST_STATUS:
+                break
+        seen = min(left, max(_LEAST_STATUS, left * 3 // 4), _MOST_STATUS)
+        seen = seen if kept[1] and left > 40 else left
+        return cls(name, seen, kept[0], kept[1] and kept[1] + left - seen)
+
+
+def sparkline(latencies: Sequence[int]) -> str:
+    if len(latencies) < 2:
+        return ""
+    top = max(*latencies, 4 * min(latencies), _FLAT_BELOW)
+    return "".join(_BARS[max(0, value * len(_BARS) - 1) // top] for value in latencies)
+
+
+def name_cells(loop: LoopView, width: int, selected: bool) -> Text:
+    glyph = (STATE_GLYPHS[loop.state], TONES[STATE_TONES[loop.state]] or DIM)
+    style = DIM if loop.ended else BOLD if selected else ""
+    return line(marker(selected), glyph, " ", cell(width, (loop.name, style)), " " * _GAP)
+
+
+def row(loop: LoopView, columns: Columns, width: int, selected: bool, now: Now) -> list[Text]:
+    """An adaptive wait's reason, or a spend, gets a second line rather than being cut."""
+    words, spark = status(loop, now.at), sparkline(loop.latencies)
+    quiet = loop.ended or loop.paused
+    style = DIM if quiet else TONES["bad"] if loop.state == "failing" else ""
+    spark = "" if quiet or cell_len(words) + _GAP + len(spark) > columns.status else spark
+    parts: list[Part] = [
+        " ",
+        name_cells(loop, columns.name, selected),
+        cell(columns.status, (words, style), (f"  {spark}" if spark else "", DIM)),
+    ]
+    if columns.cadence:
+        parts.append(cell(columns.cadence + _GAP, ("  " + cadence(loop), DIM)))
+    turn = now.countdown(loop)
+    notes = dotted([loop.why if loop.next_at else "", loop.spent])
+    whole = dotted([turn, notes])
+    spills = cell_len(whole) > columns.turn and notes and (loop.adaptive or loop.spent)
+    if columns.turn:
+        shown = turn if spills or columns.turn < _WITH_NOTES - 10 else whole
+        parts.append(cell(columns.turn + _GAP, ("  " + shown, DIM)))
+    if not spills:
+        return [line(*parts)]
+    indent = _LEAD + (columns.name + _GAP if columns.turn else 0)
+    below = paragraphs(notes if columns.turn else whole, width - 1, DIM, " " * indent)
+    return [line(*parts), *below]
+
+
+def pending_row(loop: LoopView, name_width: int, width: int, selected: bool, now: Now) -> Text:
+    due = loop.next_at
+    near = due is not None and due - now.at < 20 * 3600
+    at = moment(due, due if near else now.at, seconds=near) if due else ""
+    turn = "paused" if loop.paused else now.countdown(loop) or "no turn"
+    expiry = f"expires {moment(loop.expires_at, now.at)}" if loop.expires_at else ""
+    facts = dotted([cadence(loop), loop.why if due else "", loop.spent, expiry])
+    wide = width >= 60
+    return cell(
+        width - 1,
+        " ",
+        name_cells(loop, min(name_width, max(12, width // 4)), selected),
+        cell(8, turn),
+        f" {at:<9} " if wide else "",
+        (facts, DIM),
+    )
+
+
+def summary(census: Census, unread: int, quiet_since: float, now: Now) -> Text:
+    """`3 loops · quiet for 42m`. It says quiet only when every loop is looking and fine."""
+    states = census.states
+    text = line((count(len(census.live), "loop") if census.live else "no loops", DIM))
+    trouble = [state for state in ("failing", "asking", "blind", "offline") if states[state]]
+    for state in trouble:
+        text = line(text, (" · ", DIM), (f"{states[state]:,} {state}", TONES[STATE_TONES[state]]))
+    if unread:
+        text = line(text, (" · ", DIM), (f"{unread:,} unread", BOLD))
+    resting = [f"{states[state]:,} {state}" for state in ("paused", "snoozed") if states[state]]
+    if not (trouble or unread) and states["paused"] < len(census.live):
+        age = now.age(quiet_since)
+        resting.append(f"quiet for {age}" if age else "quiet")
+    return line(text, (dotted([" ", *resting])[1:], DIM))
+
+
+def facts(loop: LoopView, width: int, now: float) -> list[Text]:
+    """All that is known of a loop, none of it cut."""
+    due = moment(loop.next_at, now, seconds=True) if loop.next_at else "none"
+    known = {
+        "Watches": f"{loop.kind} {loop.target}",
+        "Sees": status(loop, now),
+        "Last look": moment(loop.looked_at, now, seconds=True) if loop.looked_at else "",
+        "Next turn": dotted([due, loop.cadence, loop.why]),
+        "Latency": " ".join(map(str, loop.latencies)) + " ms" if loop.latencies else "",
+        "Spent": loop.spent,
+        "Started": moment(loop.started_at, now),
+        "Expires": moment(loop.expires_at, now) if loop.expires_at else "never",
+        "On quit": "it goes on in the background" if loop.kept else "it stops",
+    }
+    return [
+        text
+        for label, value in known.items()
+        for text in paragraphs(value, width, lead=(f"{label:<11}", DIM))
+    ]

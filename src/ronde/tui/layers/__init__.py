@@ -1,0 +1,1 @@
+"""Each thing that can be on top, with its own keys. No Textual widget."""

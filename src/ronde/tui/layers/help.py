@@ -1,0 +1,50 @@
+"""`?`: the keys, the prompt and the marks."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from ronde.model.looks import STATE_GLYPHS, STATE_TONES
+from ronde.tui.draw.text import ACCENT, BOLD, DIM, TONES, line, paragraphs, wrap
+from ronde.tui.keys import LOOP_KEYS, MOVE_KEYS, NEWS_KEYS, SCREEN_KEYS
+from ronde.tui.layers.reader import Reader
+from ronde.watches.registry import BUILT_IN
+
+if TYPE_CHECKING:
+    from ronde.tui.desk import Desk
+
+_GROUPS = {"Loops": LOOP_KEYS | SCREEN_KEYS, "News": NEWS_KEYS, "Moving": MOVE_KEYS}
+_PROMPT = """\
+[INTERVAL] [KIND] TARGET [--option VALUE]...
+With no interval, a loop picks each wait itself and says why.
+Tab completes, and ↑ recalls. Plain words work too:
+what's running? · cancel the deploy check · annule le contrôle du déploiement"""
+
+
+def _write(width: int) -> list[Text]:
+    column = 17 if width >= 70 else 10
+
+    def entry(name: str, text: str) -> list[Text]:
+        return paragraphs(text, width, lead=(f"{name:<{column}}", ACCENT))
+
+    lines: list[Text] = []
+    for heading, keys in _GROUPS.items():
+        lines.append(line((heading, BOLD)))
+        for key in keys.values():
+            if key.presses:
+                every = " ".join(key.shown)
+                lines += entry(every if len(every) < column else key.shown[0], key.help)
+        lines.append(line())
+    lines += [line(("The prompt", BOLD)), *paragraphs(_PROMPT, width), line()]
+    lines.append(line(("Kinds", BOLD), (", and when they speak", DIM)))
+    for kind, speaks in BUILT_IN.items():
+        lines += entry(kind, speaks)
+    marks = [
+        line((glyph, TONES[STATE_TONES[state]] or DIM), f"\N{NO-BREAK SPACE}{state}")
+        for state, glyph in STATE_GLYPHS.items()
+    ]
+    return [*lines, line(), line(("Marks", BOLD)), *wrap(Text("   ").join(marks), width)]
+
+
+def show_help(desk: "Desk") -> None:
+    desk.open(Reader(desk, "Help", _write, "?"))

@@ -1,0 +1,1 @@
+"""What the screen knows. No Textual and no drawing."""

@@ -1,0 +1,162 @@
+"""Unread news, gathered into stories: one for each thread, and one for a loop's run of changes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ronde.model.events import Event
+from ronde.model.looks import tone_of
+
+_CLOSINGS = ("recovered", "sighted")
+_MOST_THREADS = 20  # of one story; the history has the rest
+_MOST_EVENTS = 50  # of one thread
+_RING_AGAIN = 60.0
+_URGENCY = {"bad": 2, "attention": 1}
+
+
+def head_of(thread: Sequence[Event]) -> Event:
+    """The event that says how a thread stands."""
+    for event in reversed(thread):
+        if event.type in _CLOSINGS or (event.notice and event.type != "advice"):
+            return event
+    return thread[-1]
+
+
+@dataclass(frozen=True)
+class Story:
+    head: Event
+    events: tuple[Event, ...]  # of the newest thread, oldest first
+    earlier: tuple[Event, ...] = ()  # the heads of the threads folded into it, newest first
+    unlisted: int = 0  # notices older than those
+
+    @property
+    def urgency(self) -> int:
+        return 3 if self.head.type == "approval" else _URGENCY.get(tone_of(self.head), 0)
+
+    @property
+    def threads(self) -> list[str]:
+        return [event.thread for event in (self.head, *self.earlier)]
+
+    @property
+    def offer(self) -> str:
+        return next((event.offer for event in reversed(self.events) if event.offer), "")
+
+    @property
+    def diff(self) -> str:
+        sections = self.head.sections if self.head.type == "changed" else ()
+        return next((section.text for section in sections if section.style == "diff"), "")
+
+
+class News:
+    def __init__(self) -> None:
+        self.stories: list[Story] = []  # the most urgent first, then the newest
+        self.loops: set[str] = set()  # those that have a story
+        self.backlog = 0  # unread, but older than what the engine sent
+        self.last_number = 0
+        self.hidden = False  # the user closed the pane; fresh news opens it again
+        self._threads: dict[str, list[Event]] = {}
+        self._unread: dict[str, set[int]] = {}  # by thread
+        self._unlisted: dict[str, set[int]] = defaultdict(set)  # by loop
+        self._rang_at: dict[str, float] = {}  # by loop
+        self._place = 0
+
+    @property
+    def shown(self) -> Story | None:
+        return self.stories[self._place] if self.stories and not self.hidden else None
+
+    @property
+    def position(self) -> int:
+        return self._place + 1
+
+    @property
+    def following(self) -> Story:
+        return self.stories[(self._place + 1) % len(self.stories)]
+
+    def turn(self, step: int) -> None:
+        self._place = (self._place + step) % len(self.stories)
+
+    def replace(self, events: Sequence[Event], unread: Collection[int], total: int) -> None:
+        self._threads, self._unread, self._unlisted = {}, {}, defaultdict(set)
+        self.backlog, self.hidden = max(0, total - len(unread)), False
+        for event in events:
+            self._keep(event, event.number in unread)
+        self._gather()
+
+    def add(self, events: Sequence[Event]) -> list[Event]:
+        """Take in new events, and return those worth a bell."""
+        ringing = []
+        for event in events:
+            if event.notice and self._rings(event):
+                ringing.append(event)
+                self.hidden = False
+            if event.notice or event.thread in self._threads:
+                self._keep(event, event.notice)
+        self._gather()
+        return ringing
+
+    def numbers(self, story: Story) -> list[int]:
+        """The notices that dismissing the story marks as read."""
+        numbers = [number for thread in story.threads for number in self._unread.get(thread, ())]
+        return [*numbers, *(self._unlisted[story.head.key] if story.unlisted else ())]
+
+    def read(self, numbers: Collection[int], through: int = 0) -> None:
+        read = set(numbers)
+        for unread in (*self._unread.values(), *self._unlisted.values()):
+            unread -= {number for number in unread if number in read or number <= through}
+        self.backlog = 0 if through else self.backlog
+        self._gather()
+
+    def _rings(self, event: Event) -> bool:
+        """Not for more about an unread story, nor for each of a quick run of changes."""
+        if event.type == "advice":
+            return event.thread not in self._threads
+        if event.type == "changed":
+            if event.at - self._rang_at.get(event.key, 0) < _RING_AGAIN:
+                return False
+            self._rang_at[event.key] = event.at
+        return True
+
+    def _keep(self, event: Event, unread: bool) -> None:
+        self.last_number = max(self.last_number, event.number)
+        thread = self._threads.setdefault(event.thread, [])
+        thread.append(event)
+        del thread[1:-_MOST_EVENTS]
+        if unread:
+            self._unread.setdefault(event.thread, set()).add(event.number)
+
+    def _gather(self) -> None:
+        before = self.stories[self._place] if self.stories else None
+        known = {story.head.id for story in self.stories}
+        groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        for name, thread in list(self._threads.items()):
+            if not self._unread.get(name):
+                self._forget(name)
+                continue
+            head = head_of(thread)
+            settled = head.type in ("changed", *_CLOSINGS) and head.severity != "error"
+            groups[(head.key, "" if settled and head.key else name)].append(head)
+        self.stories = [self._story(heads, not name) for (_, name), heads in groups.items()]
+        self.stories.sort(key=lambda story: (story.urgency, story.head.number), reverse=True)
+        self.loops = {story.head.key for story in self.stories}
+        self._rang_at = {key: at for key, at in self._rang_at.items() if key in self.loops}
+        self._place = self._place_after(before, known) if before else 0
+
+    def _story(self, heads: list[Event], folds: bool) -> Story:
+        head, *earlier = sorted(heads, key=lambda event: event.number, reverse=True)
+        for old in earlier[_MOST_THREADS:]:
+            self._unlisted[head.key] |= self._forget(old.thread)
+        unlisted = len(self._unlisted.get(head.key, ())) if folds else 0
+        events = tuple(self._threads[head.thread])
+        return Story(head, events, tuple(earlier[:_MOST_THREADS]), unlisted)
+
+    def _forget(self, thread: str) -> set[int]:
+        del self._threads[thread]
+        return self._unread.pop(thread, set())
+
+    def _place_after(self, before: Story, known: set[str]) -> int:
+        """The pane stays on its story, unless a more urgent one has just come."""
+        for place, story in enumerate(self.stories):
+            if before.head.thread in story.threads:
+                first = self.stories[0]
+                return 0 if first.head.id not in known and first.urgency > story.urgency else place
+        return 0

@@ -1,0 +1,129 @@
+"""Plain words at the prompt, in English and French: "cancel the deploy check"."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ronde.model.actions import ACTIONS, Action
+from ronde.model.times import parse_duration
+from ronde.model.view import LoopView
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_LEADS = _set("please can could would you peux pouvez tu vous mets met mettre en run")
+_FILLER = _set(
+    "the a an my this that of for on by to please check checks loop loops watch job jobs task "
+    "tasks monitor next turn le la les l un une mon ma mes ce cette de du des d sur pour pendant "
+    "s il te vous plait controle controles verification surveillance boucle boucles tache taches "
+    "prochain tour"
+)
+_EVERY = _set("all every everything tout tous toutes")
+_LISTING = _set(
+    "list ls running scheduled pending loops tasks watching liste lister tourne tournent cours "
+    "boucles taches planifiees prevu surveilles"
+)
+_ASKING = _set(
+    "what whats which is are do i have you show me now currently active there right qu que quoi "
+    "quel quels quelles est qui sont en ai je j montre affiche moi y actives tu"
+)
+_COMMANDS = {
+    word: name
+    for name, words in {
+        "help": "help aide",
+        "history": "history log historique",
+        "undo": "undo defais",
+        "quit": "quit exit quitte quitter",
+    }.items()
+    for word in words.split()
+}
+_KINDS = {
+    word: kind
+    for kind, words in {
+        "deploy": "deployment release rollout deploiement",
+        "mail": "email courriel reply reponse",
+        "file": "folder fichier dossier",
+        "cmd": "command commande",
+        "remind": "reminder rappel",
+        "site": "website",
+        "goal": "objectif",
+        "status": "statut",
+        "github": "pr",
+    }.items()
+    for word in words.split()
+}
+VERBS = {word: action for action in ACTIONS.values() for word in action.words}
+_TRAILING_TIME = re.compile(r"\s(\d[\w.]*(?: [a-z]+)?|never|off)\W*$")
+
+
+@dataclass(frozen=True)
+class Order:
+    """An action, and the loops that the words may mean."""
+
+    action: Action
+    argument: str
+    loops: list[LoopView]
+    certain: bool = False  # they fit just one loop
+    everything: bool = False  # they ask for all loops
+
+
+def understand(text: str, loops: Sequence[LoopView]) -> str | Order | None:
+    """The name of one of the screen's commands, an order, or None for a loop line."""
+    words = _words(text)
+    if len(words) == 1 and words[0] in _COMMANDS:
+        return _COMMANDS[words[0]]
+    if text.strip() == "?":
+        return "help"
+    if _LISTING.intersection(words) and set(words) <= _LISTING | _ASKING | _FILLER | _EVERY:
+        return "list"
+    verb = next((word for word in words if word not in _LEADS), "")
+    if verb not in VERBS or " --" in text or not text.lstrip()[:1].isalpha():
+        return None
+    action = VERBS[verb]
+    # A name may look like a duration, or hold nothing but filler.
+    if named := _named(words[words.index(verb) + 1 :], loops):
+        return Order(action, "", named, certain=len(named) == 1)
+    text, argument = _take_time(text) if action.argument else (text, "")
+    rest = _words(text)[words.index(verb) + 1 :]
+    terms = [word for word in rest if word not in _FILLER | _EVERY]
+    if not terms:
+        everything = bool(_EVERY.intersection(rest))
+        return Order(action, argument, list(loops), everything=everything)
+    if named := _named(rest, loops) or _named(terms, loops):
+        return Order(action, argument, named, certain=len(named) == 1)
+    scores = [_score(terms, loop) for loop in loops]
+    best = max(scores, default=0)
+    found = [loop for loop, score in zip(loops, scores, strict=True) if score == best > 0]
+    return Order(action, argument, found, certain=len(found) == 1 and best == len(terms))
+
+
+def _words(text: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
+
+
+def _take_time(text: str) -> tuple[str, str]:
+    if not (match := _TRAILING_TIME.search(text.lower())):
+        return text, ""
+    try:
+        if match[1][0].isdigit():
+            parse_duration(match[1])
+    except ValueError:
+        return text, ""
+    return text[: match.start()], match[1]
+
+
+def _named(words: list[str], loops: Sequence[LoopView]) -> list[LoopView]:
+    return [loop for loop in loops if words and _words(loop.name) == words]
+
+
+def _score(terms: list[str], loop: LoopView) -> int:
+    own = _words(f"{loop.name} {loop.kind} {loop.target}")
+    return sum(
+        _KINDS.get(term) in own
+        or any(word == term or (len(term) >= 3 and word.startswith(term)) for word in own)
+        for term in terms
+    )

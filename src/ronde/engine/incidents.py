@@ -5,7 +5,7 @@ import os
 from msgspec.structs import replace
 
 from ronde.model.errors import CannotSee
-from ronde.model.events import Finding
+from ronde.model.events import EventType, Finding
 from ronde.model.judgement import Judgement, Problem
 from ronde.model.state import Incident, Standing
 from ronde.model.times import moment, span
@@ -36,11 +36,7 @@ def reconcile(
     problems = {problem.key: problem for problem in judgement.problems}
     for key, incident in standing.incidents.items():
         if key not in problems:
-            ended_at = judgement.recovered_at or now
-            closing = _closing(incident, "recovered", f"It was {incident.word}", ended_at)
-            findings.append(
-                replace(closing, detail=f"{closing.detail} {judgement.recovery_detail}".strip())
-            )
+            findings.append(_recovery(incident, judgement, key, now))
     incidents = {}
     for key, problem in problems.items():
         known, cause = standing.incidents.get(key), digest(problem.cause)
@@ -80,11 +76,22 @@ def blinded(
     return Standing(standing.incidents, blind), [finding]
 
 
-def _closing(incident: Incident, closing: str, lead: str, at: float) -> Finding:
+def _recovery(incident: Incident, judgement: Judgement[object], key: str, now: float) -> Finding:
+    plain = _closing(
+        incident, "recovered", f"It was {incident.word}", judgement.recovered_at or now
+    )
+    detail = f"{plain.detail} {judgement.recovery_detail}".strip()
+    if own := judgement.closings.get(key):
+        detail, data = f"{own.detail}\n{detail}".strip(), plain.data | own.data
+        return replace(own, type="recovered", detail=detail, data=data, thread=plain.thread)
+    return replace(plain, detail=detail)
+
+
+def _closing(incident: Incident, closing: EventType, lead: str, at: float) -> Finding:
     lasted = max(0.0, at - incident.since)
     unwatched = f", {span(incident.unwatched)} of it unwatched" if incident.unwatched >= 1 else ""
     return Finding(
-        type="sighted" if closing == "sighted" else "recovered",
+        type=closing,
         title=incident.recovery,
         detail=f"{lead} for {span(lasted)}{unwatched}, "
         f"from {moment(incident.since, at)} to {moment(at, at)}.",

@@ -47,6 +47,7 @@ class Judgement(Struct, Generic[M], frozen=True, kw_only=True):
     problems: tuple[Problem, ...] | None = ()  # all that is wrong now; None: no opinion
     recovered_at: float | None = None  # when the problems that end really ended
     recovery_detail: str = ""  # added to their recovery
+    closings: dict[str, Finding] = {}  # by key: a problem's own last words, if it ends
     ending: Ending | None = None
     becomes: str = ""  # a loop line that replaces this loop
     text: str = ""  # what `until-match` searches

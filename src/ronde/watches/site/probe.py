@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ronde.model.errors import Unreachable
 from ronde.model.options import Option, positive_duration
+from ronde.model.spec import Spec
 from ronde.model.times import exact
 from ronde.net.failures import timed_out, unreachable
 from ronde.net.http import BadAnswer, Response
@@ -106,6 +107,16 @@ class Prober:
         self._accepted = accepted_statuses(",".join(spec.many("status")) or "2xx")
         self._follows = self._accepted.isdisjoint((301, 302, 303, 307, 308))
         self._slow = watch.seconds("slow")
+
+    @staticmethod
+    def check(spec: Spec) -> None:
+        """Refuse options that can't work together. Raises ValueError."""
+        if spec.target.lower().startswith("tcp://"):
+            for name in ("status", "contains", "header", "method", "body", "ca-file", "insecure"):
+                if name in spec.options:
+                    raise ValueError(f"--{name} needs an HTTP URL; tcp:// only opens the port.")
+        if spec.text("method").upper() == "HEAD" and "contains" in spec.options:
+            raise ValueError("--contains needs a body, and HEAD gets none. Remove one.")
 
     @property
     def trust(self) -> Trust:

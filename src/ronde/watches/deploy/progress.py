@@ -1,0 +1,210 @@
+"""Where a release stands, from the answers seen so far. Pure."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+STEADY = 20  # equal answers in a row that count as a state, and not as the balancer's luck
+BURST = 3  # failed answers close together that are more than strays
+_MOST_VERSIONS = 5  # with more, what differs between answers is no version
+_WINDOW = 24
+_LATENCIES = 31
+_MOST_STEPS = 30
+
+
+class Answer(Struct, frozen=True):
+    version: str = ""
+    expected: bool | None = None  # None when no version is awaited in particular
+    latency: float = 0.0
+    cause: str = ""  # empty when healthy
+    words: str = ""
+
+
+class Spell(Struct, frozen=True):
+    """Failed answers with fewer than STEADY healthy ones between them."""
+
+    since: float
+    last: float
+    cause: str
+    words: str
+    failed: int
+    answers: int
+    clean: int = 0  # healthy answers since the last failed one
+
+
+class Soak(Struct, frozen=True):
+    since: float
+    answers: int = 0
+    failed: int = 0
+    bursts: int = 0
+
+
+class Progress(Struct, frozen=True, omit_defaults=True):
+    shape: str = ""
+    started: float = 0.0
+    versions: tuple[str, ...] = ()
+    old: str = ""  # the version at the start
+    new: str = ""
+    other: str = ""  # the latest version to answer that isn't the new one
+    unsure: bool = False  # two versions answered at the start, and either may be the new one
+    was_healthy: bool = False
+    arrived: float | None = None
+    was_live: bool = False
+    soak: Soak | None = None
+    spell: Spell | None = None
+    recent: str = ""  # "o" or "n" for each healthy answer since it arrived
+    streak: int = 0  # healthy answers in a row from the same side
+    streak_since: float = 0.0
+    on_new: int = 0  # healthy answers since it arrived
+    on_old: int = 0
+    failed: int = 0
+    failure: str = ""
+    down_since: float | None = None
+    downtime: float = 0.0
+    before: tuple[float, ...] = ()  # latencies
+    after: tuple[float, ...] = ()
+    steps: tuple[tuple[float, str], ...] = ()
+
+    @property
+    def noisy(self) -> bool:
+        return len(self.versions) > _MOST_VERSIONS and not self.new
+
+    @property
+    def new_streak(self) -> int:
+        return self.streak if self.recent.endswith("n") else 0
+
+    @property
+    def old_streak(self) -> int:
+        return self.streak if self.recent.endswith("o") else 0
+
+    @property
+    def share(self) -> float:
+        return self.recent.count("n") / len(self.recent) if self.recent else 0.0
+
+    @property
+    def phase(self) -> str:
+        return "live" if self.soak else "waiting" if self.arrived is None else "rolling"
+
+    def noting(self, at: float, step: str) -> "Progress":
+        steps = (*self.steps, (at, step))
+        # The start and the end of a long story say the most.
+        return replace(self, steps=steps if len(steps) <= _MOST_STEPS else steps[:10] + steps[11:])
+
+
+def advance(progress: Progress, answers: Sequence[Answer], now: float) -> Progress:
+    """The progress after one look's answers."""
+    healthy = [answer for answer in answers if not answer.cause]
+    if healthy and not progress.versions:
+        progress = _first_sight(progress, healthy, now)
+    progress = _with_downtime(progress, bool(healthy), now)
+    for answer in answers:
+        if answer.cause:
+            progress = _failed(progress, answer, now)
+        else:
+            progress = _healed(progress, now)
+            progress = _sighted(_recognised(progress, answer, now), answer, now)
+    if len(healthy) == len(answers) and not progress.spell:
+        progress = replace(progress, was_healthy=True)
+    if progress.unsure and progress.old_streak >= STEADY:
+        progress = _swapped(progress)
+    if not progress.soak and not progress.spell and progress.new_streak >= STEADY:
+        progress = replace(progress, soak=Soak(now), was_live=True)
+        return progress.noting(now, f"live: only {progress.new} answers")
+    return progress
+
+
+def _first_sight(progress: Progress, healthy: Sequence[Answer], now: float) -> Progress:
+    earlier = Counter(answer.version for answer in healthy if not answer.expected)
+    if not earlier:
+        return progress
+    old = earlier.most_common(1)[0][0]
+    unsure = len(earlier) > 1 and healthy[0].expected is None
+    progress = replace(progress, versions=(old,), old=old, other=old, unsure=unsure)
+    return progress.noting(now, f"{old or 'a release that shows no version'} answers")
+
+
+def _with_downtime(progress: Progress, up: bool, now: float) -> Progress:
+    if progress.down_since is None:
+        return progress if up else replace(progress, down_since=now)
+    downtime = progress.downtime + max(0.0, now - progress.down_since)
+    return replace(progress, downtime=downtime, down_since=None if up else now)
+
+
+def _failed(progress: Progress, answer: Answer, now: float) -> Progress:
+    if progress.spell is None:
+        progress = progress.noting(now, f"errors begin: {answer.words}")
+    known = progress.spell or Spell(now, now, "", "", 0, 0)
+    answers = known.answers + known.clean + 1
+    spell = Spell(known.since, now, answer.cause, answer.words, known.failed + 1, answers)
+    if soak := progress.soak:
+        # The soak begins again after a burst: it is the time that the release has been well.
+        since = now if spell.failed >= BURST else soak.since
+        soak = Soak(since, soak.answers + 1, soak.failed + 1, soak.bursts + (spell.failed == BURST))
+    return replace(
+        progress, spell=spell, soak=soak, failed=progress.failed + 1, failure=answer.words
+    )
+
+
+def _healed(progress: Progress, now: float) -> Progress:
+    if (spell := progress.spell) is None:
+        return progress
+    if spell.clean + 1 < STEADY:
+        return replace(progress, spell=replace(spell, clean=spell.clean + 1))
+    return replace(progress, spell=None).noting(now, f"errors are over, after {spell.failed}")
+
+
+def _recognised(progress: Progress, answer: Answer, now: float) -> Progress:
+    """Take note of a version that answers for the first time."""
+    version = answer.version
+    unknown = version not in progress.versions and len(progress.versions) <= _MOST_VERSIONS
+    if unknown:
+        progress = replace(progress, versions=(*progress.versions, version))
+    if answer.expected is None and unknown and len(progress.versions) > _MOST_VERSIONS:
+        steps = progress.steps[:1]
+        forgotten = replace(progress, new="", arrived=None, recent="", unsure=False, steps=steps)
+        return replace(forgotten, soak=None, was_live=False, after=())
+    if (unknown and version) if answer.expected is None else answer.expected and not progress.new:
+        progress = replace(progress, new=version, arrived=now, recent="", on_new=0, on_old=0)
+        progress = replace(progress, soak=None, was_live=False, after=())
+        return progress.noting(now, f"first answer from {version}")
+    return progress
+
+
+def _sighted(progress: Progress, answer: Answer, now: float) -> Progress:
+    if progress.arrived is None:
+        before = (*progress.before, answer.latency)[:_LATENCIES]
+        # A version that never repeats would be written at each look.
+        other = progress.other if len(progress.versions) > _MOST_VERSIONS else answer.version
+        return replace(progress, before=before, other=other)
+    is_new = answer.version == progress.new if answer.expected is None else answer.expected
+    mark = "n" if is_new else "o"
+    if not progress.recent.endswith(mark):
+        progress = replace(progress, streak=0, streak_since=now)
+    recent = (progress.recent + mark)[-_WINDOW:]
+    progress = replace(progress, recent=recent, streak=progress.streak + 1)
+    if is_new:
+        soak = progress.soak and replace(progress.soak, answers=progress.soak.answers + 1)
+        after = (*progress.after, answer.latency)[-_LATENCIES:]
+        return replace(progress, on_new=progress.on_new + 1, after=after, soak=soak)
+    if progress.soak:
+        progress = progress.noting(now, f"{answer.version or 'an older release'} answers again")
+    before = (*progress.before, answer.latency)[:_LATENCIES]
+    return replace(
+        progress, on_old=progress.on_old + 1, before=before, other=answer.version, soak=None
+    )
+
+
+def _swapped(progress: Progress) -> Progress:
+    """Of two versions that answered at the start, the one that stays is taken for the new."""
+    return replace(
+        progress,
+        old=progress.new,
+        other=progress.new,
+        new=progress.other,
+        recent=progress.recent.translate(str.maketrans("on", "no")),
+        before=progress.after,
+        after=progress.before,
+        unsure=False,
+    )

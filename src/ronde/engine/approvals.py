@@ -1,74 +1,116 @@
 """Questions for the user: one at a time for each loop, and denied unless answered."""
 
 import asyncio
-from fnmatch import fnmatchcase
+import shlex
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
+from ronde.engine.allowing import allows, rule_to_write
 from ronde.engine.incidents import new_id
 from ronde.engine.loop import Loop
 from ronde.model.errors import UsageError
 from ronde.model.events import Finding, Section
-from ronde.model.question import Decision, Question
+from ronde.model.question import MAX_ACTION_CHARS, Decision, Question
 from ronde.model.times import MINUTE, moment
+from ronde.text.secrets import hide_by_shape
+from ronde.watches.base import digest
 
 if TYPE_CHECKING:
     from ronde.engine.engine import Engine
 
 PATIENCE = 15 * MINUTE
+_MOST_REFUSALS_TOLD = 5
+_OUTCOMES = {
+    "once": "allowed once",
+    "always": "allowed for this loop",
+    "deny": "denied",
+    "timeout": "denied, since nobody answered",
+    "withdrawn": "no longer asked",
+}
 
 
 class Approvals:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self._queues: WeakKeyDictionary[Loop, asyncio.Lock] = WeakKeyDictionary()
+        self._unanswered: WeakKeyDictionary[Loop, str] = WeakKeyDictionary()
         self._answers: dict[str, asyncio.Future[Decision | None]] = {}
 
     async def ask(self, loop: Loop, question: Question) -> bool:
+        if self._is_allowed(loop, question.rule):
+            return True
+        if len(question.action) > MAX_ACTION_CHARS:
+            self._refuse(loop, question, f"It is over {MAX_ACTION_CHARS:,} characters long.")
+            return False
+        # It is not hidden by shape, as stored text is: a mask could cover part of a command.
+        question = replace(question, action=loop.context.secrets.scrub(_visible(question.action)))
+        if not self._engine.attended:
+            self._refuse(loop, question, "There is no screen to ask on.")
+            return False
         async with self._queues.setdefault(loop, asyncio.Lock()):
-            rule = question.rule
-            if rule and (
-                rule in loop.state.allowed
-                or any(fnmatchcase(rule, allowed) for allowed in loop.spec.many("allow"))
-            ):
+            if self._is_allowed(loop, question.rule):  # by the answer to the question before it
                 return True
-            if not self._engine.attended:
-                return False
             decision = await self._put(loop, question)
-        if decision == "always" and rule:
-            loop.state.allowed.append(rule)
-            self._engine.recorder.save(loop)
+            if decision == "always" and question.rule:
+                loop.state.allowed.append(digest(question.rule))  # a command may hold a secret
+                self._engine.recorder.save(loop)
         return decision in ("once", "always")
+
+    def _is_allowed(self, loop: Loop, rule: str) -> bool:
+        return bool(rule) and (
+            digest(rule) in loop.state.allowed
+            or any(allows(pattern, rule) for pattern in loop.spec.many("allow"))
+        )
+
+    def _refuse(self, loop: Loop, question: Question, why: str) -> None:
+        if sum(told.startswith("refused") for told in loop.state.spend.told) >= _MOST_REFUSALS_TOLD:
+            return
+        value = shlex.quote(rule_to_write(question.rule))
+        finding = Finding(
+            type="warning",
+            severity="warning",
+            title=f"{loop.name} was not allowed to {question.title}",
+            detail=why,
+            # The advice that came before it already shows a patch.
+            sections=(Section("", question.action, "code", folded=question.rule == "try-patch"),),
+            proposal=f"To allow it, add --allow {value}" if question.rule else "",
+            data={"decision": "deny"},
+        )
+        subject = f"refused {digest(question.rule or question.action)}"
+        self._engine.consultant.tell_once(loop, subject, finding)
 
     async def _put(self, loop: Loop, question: Question) -> Decision | None:
         engine, now, identity = self._engine, self._engine.clock.now(), new_id()[:8]
         answer: asyncio.Future[Decision | None] = asyncio.Future()
         self._answers[identity] = answer
-        finding = Finding(
-            type="approval",
-            severity="warning",
-            title=f"{loop.name} asks to {question.title}",
-            detail=f"It is denied at {moment(now + PATIENCE, now)} unless you answer.",
-            sections=(Section("", question.action, "code"),),
-            data={"question": identity},
-            thread=identity,
-        )
-        (event,) = engine.tell(loop, [finding])
-        loop.question = replace(
-            question, action=event.sections[0].text, id=identity, deadline=now + PATIENCE
-        )
+        loop.question = replace(question, id=identity, deadline=now + PATIENCE)
+        # While the user is away, the same question at each turn is not news.
+        is_news = self._unanswered.pop(loop, None) != question.action
+        engine.tell(loop, [_announcement(loop.name, loop.question, now, is_news)])
         engine.loop_changed(loop)
         timer = engine.clock.call_later(
             PATIENCE, lambda: None if answer.done() else answer.set_result(None)
         )
+        outcome = "withdrawn"
         try:
-            return await answer
+            decision = await answer
+            outcome = decision or "timeout"
+            if decision is None:
+                self._unanswered[loop] = question.action
+            return decision
         finally:
             timer.cancel()
             del self._answers[identity]
             loop.question = None
+            if engine.roster.loops.get(loop.key, loop) is loop:
+                title = f"{loop.name} asked to {question.title}: {_OUTCOMES[outcome]}"
+                data = {"question": identity, "decision": outcome}
+                closing = Finding(
+                    type="warning", title=title, data=data, notice=False, thread=identity
+                )
+                engine.tell(loop, [closing])
             engine.loop_changed(loop)
 
     def answer(self, loop: Loop, decision: Decision, identity: str = "") -> Question:
@@ -79,3 +121,27 @@ class Approvals:
             raise UsageError(f"{loop.name} is now asking something else. Read it first.")
         self._answers[question.id].set_result(decision)
         return question
+
+
+def _visible(action: str) -> str:
+    """Spell out what a terminal would act on or not draw, since it would still be run."""
+    return "".join(
+        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in action
+    )
+
+
+def _announcement(name: str, question: Question, now: float, is_news: bool) -> Finding:
+    detail = f"It is denied at {moment(question.deadline, now)} unless you answer."
+    if hide_by_shape(question.action) != question.action:
+        detail += " What looks like a secret is hidden here: read it whole in `ronde list`."
+    return Finding(
+        type="approval",
+        severity="warning",
+        title=f"{name} asks to {question.title}",
+        detail=detail,
+        sections=(Section("", question.action, "code"),),
+        proposal=f"ronde approve {shlex.quote(name)} {question.id}, or ronde deny {shlex.quote(name)}",
+        data={"question": question.id},
+        notice=is_news,
+        thread=question.id,
+    )

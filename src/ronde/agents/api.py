@@ -1,0 +1,127 @@
+"""Model APIs, through pydantic-ai. Keys and addresses come from the loop's own variables."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ronde.agents.prompts import answer_in, asking_for_json
+from ronde.agents.tools import Toolbox
+from ronde.model.agent import AgentError, Answer, Call
+from ronde.model.errors import OutOfBudget
+from ronde.text.clean import one_line
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+    from pydantic_ai.usage import RunUsage
+
+ANTHROPIC_URL = "https://api.anthropic.com"
+OPENAI_URL = "https://api.openai.com/v1"
+OLLAMA_URL = "http://127.0.0.1:11434/v1"
+_MOST_STEPS = 50
+_MOST_OUTPUT_TOKENS = 8192
+_REMEDIES = {
+    401: "Check the API key.",
+    403: "Check the API key, and that it may use this model.",
+    404: "Check the model's name, and the server's address.",
+}
+
+
+async def ask_anthropic(name: str, call: Call) -> Answer:
+    key, url = _key(call, "ANTHROPIC_API_KEY"), call.env.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
+    await _load("anthropic")
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    provider = await asyncio.to_thread(AnthropicProvider, api_key=key, base_url=url)
+    return await _ask(AnthropicModel(name, provider=provider), call, native=False)
+
+
+async def ask_openai(name: str, call: Call) -> Answer:
+    other = call.env.get("OPENAI_BASE_URL")
+    key = call.env.get("OPENAI_API_KEY") or ("none" if other else _key(call, "OPENAI_API_KEY"))
+    await _load("openai")
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = await asyncio.to_thread(OpenAIProvider, other or OPENAI_URL, key)
+    # Chat completions is the API that compatible servers copy.
+    model = OpenAIChatModel if other else OpenAIResponsesModel
+    return await _ask(model(name, provider=provider), call, native=True)
+
+
+async def ask_ollama(name: str, call: Call) -> Answer:
+    await _load("ollama")
+    from pydantic_ai.models.ollama import OllamaModel
+    from pydantic_ai.providers.ollama import OllamaProvider
+
+    url, key = call.env.get("OLLAMA_BASE_URL") or OLLAMA_URL, call.env.get("OLLAMA_API_KEY")
+    provider = await asyncio.to_thread(OllamaProvider, url, key or "none")
+    return await _ask(OllamaModel(name, provider=provider), call, native=True)
+
+
+def _key(call: Call, variable: str) -> str:
+    if key := call.env.get(variable, "").strip():
+        return key
+    raise AgentError(
+        f"the variable {variable} is not set",
+        remedy=f"Export {variable}, then start the loop again.",
+    )
+
+
+async def _load(vendor: str) -> None:
+    """These imports take seconds, during which the other loops must go on."""
+    try:
+        for part in ("models", "providers"):
+            await asyncio.to_thread(import_module, f"pydantic_ai.{part}.{vendor}")
+    except ImportError:
+        raise AgentError(
+            "the libraries for model APIs are not installed",
+            remedy="Install ronde with its extra: ronde[models].",
+        ) from None
+
+
+async def _ask(model: "Model", call: Call, *, native: bool) -> Answer:
+    import pydantic_ai
+    from pydantic_ai import Agent, NativeOutput, StructuredDict
+    from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, UsageLimitExceeded, UserError
+    from pydantic_ai.usage import RunUsage, UsageLimits
+
+    pydantic_ai.BANNER_ENABLED = False
+    tools, usage = Toolbox(call).tools(), RunUsage()
+    output: Any = str
+    # A server that holds its output to a schema can no longer call a tool.
+    if call.schema and not tools:
+        output = StructuredDict(call.schema, name="answer")
+        output = NativeOutput(output) if native else output
+    try:
+        agent: Agent[None, Any] = Agent(
+            model,
+            output_type=output,
+            instructions=asking_for_json(call),
+            tools=tools,
+            model_settings={"max_tokens": min(_MOST_OUTPUT_TOKENS, call.meter.most_tokens)},
+        )
+        limits = UsageLimits(request_limit=_MOST_STEPS)
+        async with agent, agent.iter(call.prompt, usage=usage, usage_limits=limits) as run:
+            async for node in run:
+                _count(usage, call)
+                if Agent.is_model_request_node(node) and call.meter.spent:
+                    raise OutOfBudget
+    except UsageLimitExceeded:
+        raise AgentError(f"{model.model_name} took {_MOST_STEPS} steps with no answer") from None
+    except (AgentRunError, UserError) as error:
+        status = error.status_code if isinstance(error, ModelHTTPError) else 0
+        raise AgentError(
+            f"{model.model_name} failed: {one_line(call.redact(str(error)), 300)}",
+            remedy=_REMEDIES.get(status, ""),
+        ) from None
+    finally:
+        _count(usage, call)
+    call.meter.complete = not usage.unmeasured_requests
+    result = run.result.output if run.result else ""
+    return Answer("", result) if isinstance(result, dict) else answer_in(result, call.schema)
+
+
+def _count(usage: "RunUsage", call: Call) -> None:
+    call.meter.tokens = usage.total_tokens or None
+    call.meter.cost = None if usage.cost is None else float(usage.cost)

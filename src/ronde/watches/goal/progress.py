@@ -1,0 +1,86 @@
+"""What the passes add up to, and when to stop. Pure."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ronde.model.spec import Spec
+from ronde.watches.base import digest
+from ronde.watches.goal.criteria import Check, most_passes
+from ronde.watches.task.gate import GateMemory
+
+Outcome = Literal["met", "claimed", "blocked", "stalled", "broken", "passes", "budget"]
+
+STALLED_AFTER, _BROKEN_AFTER = 3, 2  # passes in a row
+_MOST_SEEN = 200
+_VARYING = re.compile(r"\d+[.:]\d+[\d.:]*|\d+ ?m?s\b|0x[0-9a-f]+|/tmp\S*")
+
+
+class Pass(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Pass 0 is how things stood at the start."""
+
+    number: int = 0
+    checks: tuple[Check, ...] = ()
+    answer: str = ""
+    version: str = ""
+    edited: bool = False
+    claimed: bool = False
+    blocked: str = ""  # in the agent's words
+    failure: str = ""  # why the agent gave no answer
+
+    @property
+    def score(self) -> int:
+        return sum(check.met for check in self.checks)
+
+
+class Memory(Struct, frozen=True, omit_defaults=True):
+    first_version: str = ""
+    last: Pass | None = None
+    best: Pass | None = None
+    may_edit: bool | None = None  # None until it is asked
+    seen: tuple[str, ...] = ()  # digests of the versions and results so far
+    stalled: int = 0
+    failures: int = 0
+    gate: GateMemory = GateMemory()
+    reason: str = ""  # the news with which `--when` started it
+
+
+def after(memory: Memory, done: Pass, spec: Spec) -> Memory:
+    """A pass makes progress if it leaves files or results that no earlier one did."""
+    results = digest([(check.met, _VARYING.sub("", check.output)) for check in done.checks])
+    marks = [results, *([done.version] if done.edited or not done.number else [])]
+    answer_is_the_work = spec.many("criterion") and not spec.many("verify")
+    if (answer_is_the_work or not done.version) and done.answer:
+        marks.append(digest(done.answer.split()))
+    new = [mark for mark in marks if mark not in memory.seen]
+    return replace(
+        memory,
+        first_version=memory.first_version or done.version,
+        last=done,
+        best=memory.best if memory.best and memory.best.score > done.score else done,
+        seen=(*memory.seen, *new)[-_MOST_SEEN:],
+        stalled=0 if new else memory.stalled + 1,
+        failures=memory.failures + 1 if done.failure else 0,
+    )
+
+
+def outcome(memory: Memory, spec: Spec, *, exhausted: bool) -> Outcome | None:
+    """None while another pass is worth making."""
+    last = memory.last or Pass()
+    if last.checks and last.score == len(last.checks):
+        # A promise says that there is work to do, so it gets a pass even if the checks hold.
+        if last.number or not spec.text("completion-promise"):
+            return "met"
+    elif last.claimed and not last.checks:
+        return "claimed"
+    if last.blocked:
+        return "blocked"
+    if memory.failures >= _BROKEN_AFTER:
+        return "broken"
+    if exhausted:
+        return "budget"
+    if last.number >= most_passes(spec):
+        return "passes"
+    return "stalled" if memory.stalled >= STALLED_AFTER else None

@@ -1,0 +1,65 @@
+"""`--when`: a free loop that decides whether the agent is called at all."""
+
+import asyncio
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ronde.model.errors import CannotSee
+from ronde.model.events import Finding
+from ronde.model.judgement import Judgement, Pace
+from ronde.model.times import exact
+from ronde.watches.base import digest
+from ronde.watches.context import Context
+
+
+class GateMemory(Struct, frozen=True, omit_defaults=True):
+    subject: str = ""  # a digest of the kind and target: the rest is void when it changes
+    packed: bytes = b""  # the other kind's own memory
+    problems: dict[str, str] = {}  # a digest of each open problem's cause
+
+
+class Passage(Struct, frozen=True):
+    memory: GateMemory
+    judgement: Judgement[object]
+    news: tuple[Finding, ...]  # what the agent is called for
+
+
+class Gate:
+    def __init__(self, line: str, context: Context) -> None:
+        self._context = context
+        self._watch = context.engine.open(context.engine.parse(line))
+
+    async def look(self, memory: GateMemory) -> Passage:
+        watch = self._watch
+        subject = digest(watch.spec.kind, watch.spec.target)
+        memory = memory if memory.subject == subject else GateMemory(subject)
+        own = watch.memory_type()
+        own = msgspec.msgpack.decode(memory.packed, type=type(own)) if memory.packed else own
+        try:
+            async with asyncio.timeout(None if watch.kind.applies_timeout else watch.timeout + 0.2):
+                reading = await watch.look(own)
+        except TimeoutError:
+            message = f"timeout: the look of --when took more than {exact(watch.timeout)}"
+            raise CannotSee(message, transient=True) from None
+        judgement = watch.judge(own, reading, self._context.clock.now())
+        news = [finding for finding in judgement.findings if finding.type == "changed"]
+        problems = memory.problems
+        if judgement.problems is not None:
+            problems = {problem.key: digest(problem.cause) for problem in judgement.problems}
+            news += [
+                problem.finding
+                for problem in judgement.problems
+                if memory.problems.get(problem.key) != problems[problem.key]
+            ]
+        if judgement.ending and not news:
+            news.append(judgement.ending.finding)
+        if every := watch.seconds("every"):
+            soon = judgement.soon or Pace(every, f"--when looks every {exact(every)}")
+            judgement = replace(judgement, soon=Pace(min(every, soon.wait), soon.why))
+        packed = msgspec.msgpack.encode(judgement.memory)
+        return Passage(GateMemory(subject, packed, problems), judgement, tuple(news))
+
+    async def close(self) -> None:
+        await self._watch.close()

@@ -1,7 +1,10 @@
+import re
 import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+
+import psutil
 
 from tests.support.system import eventually, need
 
@@ -10,8 +13,8 @@ set -s escape-time 0
 set -g status off
 set -g default-terminal tmux-256color
 set -g default-shell /bin/sh
-set -g remain-on-exit on
 """
+_ENDED = re.compile(r"\[exit (\d+)\]")
 
 
 class Window:
@@ -29,10 +32,16 @@ class Window:
 
     @property
     def pid(self):
-        return int(self.fact("pane_pid"))
+        (program,) = psutil.Process(int(self.fact("pane_pid"))).children()
+        return program.pid
 
     def text(self, *, styled=False):
         return self._run("capture-pane", "-p", *(["-e", "-N"] if styled else []))
+
+    def record(self, path):
+        """From now on, every byte that the program writes goes to that file too."""
+        path.touch()
+        self._run("pipe-pane", f"cat >> {shlex.quote(str(path))}")
 
     def press(self, *keys):
         self._run("send-keys", *keys)
@@ -47,7 +56,9 @@ class Window:
     def shows(self, *texts, patience=30):
         def showing():
             screen = self.text()
-            return all(text in screen for text in texts) and screen
+            found = all(text in screen for text in texts)
+            assert found or not _ENDED.search(screen), screen
+            return found and screen
 
         return eventually(showing, describe=lambda: f"{texts}\n{self.text()}", patience=patience)
 
@@ -55,7 +66,7 @@ class Window:
         eventually(lambda: text not in self.text(), describe=lambda: f"{text}\n{self.text()}")
 
     def exit_code(self):
-        return int(eventually(lambda: self.fact("pane_dead_status"), describe=self.text))
+        return int(eventually(lambda: _ENDED.search(self.text()), describe=self.text)[1])
 
     def hang_up(self):
         self._run("kill-session")
@@ -80,7 +91,7 @@ class Tmux:
         self._windows += 1
         name = f"w{self._windows}"
         variables = [f"{key}={value}" for key, value in ({"COLORTERM": "truecolor"} | env).items()]
-        line = "exec " + shlex.join(["env", *variables, *map(str, command)])
+        line = shlex.join(["env", *variables, *map(str, command)]) + '; echo "[exit $?]"; exec cat'
         self(
             "new-session", "-d", "-s", name, "-x", size[0], "-y", size[1], "-c", self._folder, line
         )

@@ -145,8 +145,8 @@ class RondeApp(TerminalApp):
         target, top = event.style.meta, self.desk.top
         if "key" in target:
             self.desk.press(target["key"], event.time)
-        elif "row" in target and event.widget is self._parts["body" if top.fills else "box"]:
-            top.click(target["row"], double=event.chain > 1)
+        elif (row := target.get("row" if top.fills else "choice")) is not None:
+            top.click(row, double=event.chain > 1)
             self.redraw()
 
     def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:

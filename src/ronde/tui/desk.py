@@ -82,6 +82,7 @@ class Desk:
 
     def open(self, layer: Layer) -> None:
         self.layers.append(layer)
+        self.remark = None
         self.changed()
 
     def close(self, layer: Layer) -> None:
@@ -111,11 +112,7 @@ class Desk:
         if key in ("ctrl+c", "ctrl+q"):
             self.quit()
             return True
-        showing = (self.top, self.news.shown is None)
-        taken = self.top.press(key)
-        if showing[0] not in self.layers or (self.news.shown is None and not showing[1]):
-            self._closed_at = at
-        return taken
+        return self.top.press(key)
 
     def quit(self) -> None:
         stopping = [loop for loop in self.board.census.live if not loop.kept]

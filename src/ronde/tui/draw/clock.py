@@ -2,7 +2,7 @@
 
 import math
 
-from ronde.model.times import DAY, HOUR, MINUTE, coarse
+from ronde.model.times import DAY, HOUR, MINUTE, coarse, exact
 from ronde.model.view import LoopView
 from ronde.text.wording import next_turn
 
@@ -32,13 +32,15 @@ class Now:
             return next_turn(loop, self.at)
         left = loop.next_at - self.at
         if left <= MINUTE and loop.next_at - (loop.looked_at or self.at) >= _LONG_WAIT:
+            self.redraw_at(loop.next_at)
             return "in <1m"
-        step = _unit(left) if left > MINUTE else 5 if left > 10 else 1
+        step = _unit(left / 2) if left > MINUTE else 5 if left > 10 else 1
         # Long waits round to the nearest unit, so "every 5m" starts at "in 5m".
         shift = step / 2 if left > MINUTE else 0
         steps = math.ceil((left - shift) / step)
-        self.redraw_at(loop.next_at - max((steps - 1) * step + shift, step if shift else 0))
-        return f"in {coarse(steps * step)}"
+        finer_below = MINUTE if step == MINUTE else 2 * step if shift else 0
+        self.redraw_at(loop.next_at - max((steps - 1) * step + shift, finer_below))
+        return f"in {exact(steps * step)}"
 
 
 def _unit(seconds: float) -> float:

@@ -19,7 +19,7 @@ _BARS = "▁▂▃▄▅▆▇"
 _GAP = 2
 _LEAD = 4  # the marker and the glyph
 _LEAST_STATUS, _MOST_STATUS = 24, 56
-_COUNTDOWN, _WITH_NOTES = 7, 25
+_COUNTDOWN, _WITH_NOTES = 8, 25
 _FLAT_BELOW = 100  # milliseconds: jitter under this is no news
 
 
@@ -99,7 +99,7 @@ def pending_row(loop: LoopView, name_width: int, width: int, selected: bool, now
         width - 1,
         " ",
         name_cells(loop, min(name_width, max(12, width // 4)), selected),
-        cell(8, turn),
+        cell(_COUNTDOWN + 1, turn),
         f" {at:<9} " if wide else "",
         (facts, DIM),
     )

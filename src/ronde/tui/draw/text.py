@@ -67,7 +67,7 @@ def _target(name: str, value: str | int) -> Style:
 
 
 def clickable(text: Text, name: str, value: str | int) -> Text:
-    """`name` is "key", for a click that presses one, or "row"."""
+    """A click presses a "key", or picks a "row" of the body or a "choice" in the box."""
     text.stylize(_target(name, value))
     return text
 

@@ -76,7 +76,7 @@ class Approval(Reader):
             return True
         if pressed in ("1", "2") and self._open and not self._seen_whole:
             self.desk.say("Scroll to the end first.", "attention")
-        elif len(pressed) == 1 and pressed not in "12a":
+        elif pressed == "enter" or (len(pressed) == 1 and pressed not in "12a"):
             self.close()  # somebody is typing, and not looking
         return True
 

@@ -45,11 +45,9 @@ class LoopList(Layer):
 
         def draw(place: int) -> list[Text]:
             lines = self.row(loops[place], width, loops[place] is selected, now)
-            return [clickable(text, "row", place - self._window.top) for text in lines]
+            return [clickable(text, "row", place) for text in lines]
 
-        top = self._window.top
-        lines = self._window.lines(len(loops), self._cursor(), height, draw)
-        return lines if top == self._window.top else self.body(width, height, now)
+        return self._window.lines(len(loops), self._cursor(), height, draw)
 
     def position(self) -> str:
         total = len(self.order()[0])
@@ -63,7 +61,7 @@ class LoopList(Layer):
             self.desk.board.select(loops[within(self._cursor() + rows, len(loops))].key)
 
     def click(self, row: int, *, double: bool) -> None:
-        self.move(self._window.top + row - self._cursor())
+        self.move(row - self._cursor())
         if double and (loop := self.desk.board.selected):
             show_loop(self.desk, loop)
 

@@ -44,7 +44,7 @@ class Picker(Layer):
             name = cell(names, (choice.name, BOLD if selected else ""))
             shortcut = (f"{choice.key:<{keys}}  " if keys else "", ACCENT)
             text = line(marker(selected), " ", name, "  ", shortcut, (choice.note, DIM))
-            return [clickable(text, "row", place)]
+            return [clickable(text, "choice", place)]
 
         height = max(1, min(most - 2, _TALLEST))
         lines = self._window.lines(len(choices), self._cursor, height, draw)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from ronde.ipc.messages import Reply, Start
+from ronde.ipc.messages import Start
 from ronde.model.errors import RondeError, UsageError
 from ronde.model.spec import Spec
 from ronde.spec.complete import completions
@@ -42,7 +42,6 @@ class Prompt(Layer):
         self._recalled = len(desk.recall.lines)
         self._cycle: list[str] = []  # the texts that tab goes through
         self._read: tuple[str, Spec | RondeError, list[str]] | None = None
-        desk.say("")
 
     @property
     def _line(self) -> str:
@@ -74,7 +73,10 @@ class Prompt(Layer):
         if words and words[0].lower() in VERBS:
             loops = self.desk.board.census.live if len(words) == 1 else ()
             return [(loop.name, loop.kind) for loop in loops if loop.name.startswith(partial_word)]
-        return [found for found in completions(words, partial_word) if found[0] != partial_word]
+        try:
+            return [found for found in completions(words, partial_word) if found[0] != partial_word]
+        except Exception:  # a kind that can't be loaded: `_reading` says so
+            return []
 
     def box(self, width: int, most: int, now: Now) -> list[Text]:
         room, found = max(1, most - 1), [] if self._refusal else self._completions()
@@ -174,17 +176,13 @@ class Prompt(Layer):
     def _start(self) -> None:
         desk, text, (spec, _) = self.desk, self._line, self._reading()
 
-        def started(reply: Reply) -> None:
-            assert isinstance(spec, Spec)
-            desk.recall.add(text, spec)
-            desk.started(reply)
-
         def refused(error: RondeError) -> None:
             desk.open(Prompt(desk, self.field.text, error))
 
         self.close()
         if isinstance(spec, Spec):
-            desk.request(Start([spec]), started, refused)
+            desk.recall.add(text, spec)
+            desk.request(Start([spec]), desk.started, refused)
         else:
             refused(spec)
 

@@ -67,11 +67,11 @@ class Reader(Layer):
         if width != self._width:
             self._width, self._lines = width, self._write(width - 3)
         self._height = height
-        self.move(0)
+        self._top = within(self._top, len(self._lines) - height + 1)
         return [line("  ", text) for text in self._lines[self._top : self._top + height]]
 
     def move(self, rows: int) -> None:
-        self._top = within(self._top + rows, len(self._lines) - self._height + 1)
+        self._top = max(0, self._top + rows)
 
     def scrolling(self) -> list[Command]:
         more = Command(key("down", "more"), partial(self.move, 1), 0 if self.at_end else 8)

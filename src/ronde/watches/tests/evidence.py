@@ -1,0 +1,106 @@
+"""Where a failure happened, and which part of a diff lies nearest to it."""
+
+import os
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ronde.text.clean import clean, shorten
+from ronde.watches.tests.results import Failure
+from ronde.watches.tests.runners import text_of
+
+_PLACE = re.compile(r'(?<![\w./@+-])([\w./@+-]+\.\w{1,6})(?::\[?|", line )(\d{1,7})')
+_WORD = re.compile(r"[A-Za-z][a-z0-9]{2,}")
+_MESSAGE_LINES = 12
+
+
+class Place(Struct, frozen=True):
+    file: str
+    line: int
+
+
+class Hunk(Struct, frozen=True):
+    file: str
+    start: int
+    text: str
+
+
+class Tree:
+    """The files at the tip. Runners name them by full path, by relative path or by name alone."""
+
+    def __init__(self, root: Path, files: Sequence[str]) -> None:
+        self._root = root
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        for file in files:
+            self._by_name[os.path.basename(file)].append(file)
+
+    def places(self, failure: Failure, test: str) -> list[Place]:
+        """The lines of the project's own files that the failure names."""
+        found = []
+        hints = words(test)
+        for written, line in _PLACE.findall(self._relative(failure.trace)):
+            path = os.path.normpath(written)
+            namesakes = self._by_name.get(os.path.basename(path), ())
+            if files := [file for file in namesakes if f"/{file}".endswith(f"/{path}")]:
+                file = max(files, key=lambda file: (file == path, len(words(file) & hints)))
+                found.append(Place(file, int(line)))
+        return list(dict.fromkeys(found))
+
+    def show(self, failure: Failure, test: str) -> str:
+        places = self.places(failure, test)
+        rows = [
+            f"{place.file}:{place.line}  {self._source(place)}".rstrip()
+            for place in (places if len(places) <= 3 else [*places[:2], places[-1]])
+        ]
+        message = textwrap.dedent(self._relative(clean(failure.message))).split("\n")
+        lines = [line for line in message if line.strip()]
+        if len(lines) > _MESSAGE_LINES:
+            lines[_MESSAGE_LINES // 2 : -_MESSAGE_LINES // 2] = ["…"]
+        return "\n".join(shorten(row, 300) for row in (*rows, *lines))
+
+    def _source(self, place: Place) -> str:
+        file = self._root / place.file
+        lines = [] if file.is_symlink() else text_of(file).split("\n")
+        return "".join(lines[place.line - 1 : place.line]).strip()
+
+    def _relative(self, text: str) -> str:
+        return text.replace(f"file://{self._root}/", "").replace(f"{self._root}/", "")
+
+
+def words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)} - {"test", "tests", "src", "assert"}
+
+
+def nearest_hunks(diff: str, places: Sequence[Place], clues: str, most_lines: int = 24) -> str:
+    """Hunks in the files of the traceback come first, then those that share its words."""
+    wanted = words(clues)
+
+    def remoteness(hunk: Hunk) -> tuple[int, int]:
+        end = hunk.start + hunk.text.count("\n")
+        gaps = [max(hunk.start - p.line, p.line - end, 0) for p in places if p.file == hunk.file]
+        shared = 3 * len(words(hunk.file) & wanted) + len(words(hunk.text[:5000]) & wanted)
+        return min([*gaps, 30]), -shared - 3 * bool(gaps)
+
+    lines: list[str] = []
+    for hunk in sorted(_hunks(diff), key=remoteness)[:3]:
+        rows = [f"{hunk.file}:{hunk.start}", *hunk.text.rstrip("\n").split("\n")]
+        if lines and len(lines) + len(rows) > most_lines:
+            break
+        if len(rows) > most_lines:
+            rows[most_lines - 1 :] = ["…"]
+        lines += rows
+    return "\n".join(shorten(line, 200) for line in lines)
+
+
+def _hunks(diff: str) -> Iterator[Hunk]:
+    for part in re.split(r"(?m)^diff --git ", diff)[1:]:
+        header, *pieces = re.split(r"(?m)^@@ -\S+ \+(\d+)\S* @@.*\n", part)
+        file = header.partition("\n")[0].rpartition(" b/")[2]
+        for start, text in zip(pieces[::2], pieces[1::2], strict=True):
+            yield Hunk(file, max(int(start), 1), text)
+        if not pieces:  # renamed, binary or of another mode
+            yield Hunk(file, 1, header.partition("\n")[2])

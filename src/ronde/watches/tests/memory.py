@@ -1,0 +1,81 @@
+"""What a `tests` loop remembers, and how a run of the whole suite changes it. Pure."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ronde.model.events import Finding
+from ronde.watches.tests.results import Results, pack, unpack
+
+_FLAKY_FOR = 10  # runs without a failure, after which a test is no longer called flaky
+
+
+class Regression(Struct, frozen=True):
+    key: str
+    good: str  # the commit where its tests last passed
+    failing: bytes  # packed names, which shrink as they are fixed
+    blocked: bytes  # those that don't run at all
+    finding: Finding
+    recovery: str
+
+    @property
+    def tests(self) -> set[str]:
+        return unpack(self.failing) | unpack(self.blocked)
+
+
+class Memory(Struct, frozen=True, omit_defaults=True):
+    shape: str = ""
+    branch: str = ""
+    commit: str = ""  # the last one tested
+    passing: bytes = b""  # packed names whose last real verdict is a pass
+    regressions: tuple[Regression, ...] = ()
+    flaky: dict[str, int] = {}  # with the runs left until it is forgotten
+    summary: str = ""
+    detail: str = ""
+    recovery_detail: str = ""
+
+
+class Comparison(Struct, frozen=True):
+    suspects: dict[str, set[str]]  # tests that no longer pass, by the commit where they did
+    regressions: list[Regression]  # the old ones that go on
+    passing: set[str]
+    vanished: int  # tests of old regressions that were removed or skipped, and not fixed
+
+
+def compare(memory: Memory, results: Results) -> Comparison:
+    before = unpack(memory.passing) - results.passed
+    lost = results.having("failed", before) | results.having("blocked", before)
+    suspects = {memory.commit: lost}
+    regressions, vanished = [], 0
+    for regression in memory.regressions:
+        failing, blocked = unpack(regression.failing), unpack(regression.blocked)
+        vanished += len(results.having("absent", failing | blocked))
+        # A test that runs again and fails was hidden by the broken build, perhaps not broken by it.
+        suspects.setdefault(regression.good, set()).update(results.having("failed", blocked))
+        failing = results.having("failed", failing) | results.having("blocked", failing)
+        blocked = results.having("blocked", blocked)
+        if failing or blocked:
+            regressions.append(replace(regression, failing=pack(failing), blocked=pack(blocked)))
+    # A failure can stop a command early, so only a green run shows that a test is gone.
+    unjudged = before & results.skipped if results.green else before - lost
+    suspects = {good: tests for good, tests in suspects.items() if tests}
+    return Comparison(suspects, regressions, results.passed | unjudged, vanished)
+
+
+def merged(regressions: Iterable[Regression]) -> tuple[Regression, ...]:
+    """One for each culprit. The later one has the word."""
+    by_key: dict[str, Regression] = {}
+    for new in regressions:
+        if old := by_key.get(new.key):
+            failing = pack(unpack(old.failing) | unpack(new.failing))
+            new = replace(
+                new, failing=failing, blocked=pack(unpack(old.blocked) | unpack(new.blocked))
+            )
+        by_key[new.key] = new
+    return tuple(by_key.values())
+
+
+def aged(flaky: dict[str, int], again: set[str]) -> dict[str, int]:
+    older = {name: runs - 1 for name, runs in flaky.items() if runs > 1}
+    return older | dict.fromkeys(sorted(again), _FLAKY_FOR)

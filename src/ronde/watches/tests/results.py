@@ -1,0 +1,98 @@
+"""What one run of the tests showed."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+SUITE = "the test suite"  # the one test of a command that gives only an exit code
+EVERYTHING = ""  # the scope of a failure that stops all tests
+_TRACE_CHARS = 6000
+
+# `blocked`: it didn't run, because its file or the build is broken. `absent`: skipped or gone.
+Verdict = Literal["passed", "failed", "blocked", "absent"]
+
+
+class Failure(Struct, frozen=True):
+    message: str  # the assertion
+    trace: str = ""  # searched for files and lines
+
+    @classmethod
+    def of(cls, message: str, trace: str = "") -> "Failure":
+        if len(trace) > _TRACE_CHARS:
+            trace = f"{trace[: _TRACE_CHARS // 2]}\n…\n{trace[-_TRACE_CHARS // 2 :]}"
+        return cls(message.strip("\n")[:_TRACE_CHARS], trace)
+
+
+class Results(Struct):
+    """A name that is recorded twice keeps its worst outcome: failed, passed, skipped."""
+
+    passed: set[str] = field(default_factory=set)
+    failed: dict[str, Failure] = field(default_factory=dict)
+    skipped: set[str] = field(default_factory=set)
+    broken: dict[str, Failure] = field(default_factory=dict)  # by the start of its tests' names
+    complete: bool = False  # the runner said that it reached its end, whatever its exit code
+
+    def add_pass(self, name: str) -> None:
+        if name not in self.failed:
+            self.passed.add(name)
+            self.skipped.discard(name)
+
+    def add_failure(self, name: str, failure: Failure) -> None:
+        self.failed.setdefault(name, failure)
+        self.passed.discard(name)
+        self.skipped.discard(name)
+
+    def add_skip(self, name: str) -> None:
+        if name not in self.failed and name not in self.passed:
+            self.skipped.add(name)
+
+    @property
+    def ran(self) -> bool:
+        return bool(self.passed or self.failed)
+
+    @property
+    def green(self) -> bool:
+        return not self.failed and not self.broken
+
+    def verdict(self, name: str) -> Verdict:
+        if name in self.failed:
+            return "failed"
+        if name in self.passed:
+            return "passed"
+        if name == SUITE and self.ran:
+            return "passed" if self.green else "failed"
+        return "blocked" if name not in self.skipped and self.why(name) else "absent"
+
+    def having(self, verdict: Verdict, names: Iterable[str]) -> set[str]:
+        return {name for name in names if self.verdict(name) == verdict}
+
+    def why(self, name: str) -> Failure | None:
+        """The test's own failure, or that of the narrowest broken scope around it."""
+        if name in self.failed:
+            return self.failed[name]
+        if name == SUITE and self.failed:
+            return next(iter(self.failed.values()))
+        for end in range(len(name), -1, -1) if self.broken else ():
+            if failure := self.broken.get(name[:end]):
+                return failure
+        return None
+
+    def renamed(self, rename: Callable[[str], str]) -> "Results":
+        return Results(
+            set(map(rename, self.passed)),
+            {rename(name): failure for name, failure in self.failed.items()},
+            set(map(rename, self.skipped)),
+            self.broken,
+            self.complete,
+        )
+
+
+def pack(names: Iterable[str]) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(sorted(names)), 1)
+
+
+def unpack(packed: bytes) -> set[str]:
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=set[str]) if packed else set()

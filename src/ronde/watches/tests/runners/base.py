@@ -1,0 +1,67 @@
+"""What ronde knows of a test runner: how to ask it for results, and how to read them."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec import Struct
+
+from ronde.watches.tests.results import Results
+
+PROBES = Path(__file__).parent.parent / "probes"
+MOST_ARGUMENTS = 200  # more tests than this are run as the whole suite
+
+
+class Run(Struct, frozen=True):
+    folder: Path  # the project, in the clone
+    report: Path  # a file that doesn't exist yet
+    only: Sequence[str] = ()  # empty: all. A runner may run more than these.
+
+
+class Runner:
+    """This one knows nothing of its command, so the exit code is the result."""
+
+    name: ClassVar[str] = ""
+    calls: ClassVar[str] = ""  # a regex for the words that call it; options go right after them
+    default: ClassVar[str] = ""
+    reports: ClassVar[str] = ""  # a glob of the JUnit reports that it writes
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+
+    @classmethod
+    def called_by(cls, command: str) -> re.Match[str] | None:
+        return re.search(rf"(?<![\w.=-])(?:{cls.calls})(?![^\s;&|)])", command)
+
+    def instrumented(self, run: Run) -> str:
+        """The shell command for one run."""
+        return self.command
+
+    def read(self, run: Run, output: str) -> Results:
+        """Raises ValueError for a damaged report."""
+        return Results()
+
+    def reproduction(self, tests: Sequence[str]) -> str:
+        """The command that a person would type to run these tests."""
+        return self.command
+
+    def _with(self, options: Iterable[str] = (), last: Iterable[str] = ()) -> str:
+        """The command with `options` after the runner's name, and `last` at its end if simple."""
+        command = self.command
+        if call := self.called_by(command):
+            rest = command[call.end() :]
+            ending = () if re.search(r"[;&|<>()#\n]", rest) else last
+            parts = (command[: call.end()], shlex.join(options), rest.strip(), shlex.join(ending))
+            return " ".join(filter(None, parts))
+        return command
+
+
+def files_of(tests: Iterable[str]) -> list[str]:
+    return sorted({name.partition("::")[0] for name in tests})
+
+
+def selected_files(run: Run) -> list[str]:
+    files = [file for file in files_of(run.only) if (run.folder / file).is_file()]
+    return [f"./{file}" for file in files] if len(files) <= MOST_ARGUMENTS else []

@@ -1,0 +1,96 @@
+"""`node --test`, Jest and Vitest."""
+
+import os
+import re
+from collections.abc import Sequence
+
+import msgspec
+
+from ronde.watches.tests.results import Failure, Results
+from ronde.watches.tests.runners.base import PROBES, Run, Runner, files_of, selected_files
+from ronde.watches.tests.runners.records import read_records
+
+
+class Node(Runner):
+    name = "node"
+    calls = r"(?:node|tsx) (?:[^;&|]* )?--test"
+    default = "node --test"
+
+    def instrumented(self, run: Run) -> str:
+        plain = Node(re.sub(r" --test-reporter(-destination)?[= ]\S+", "", self.command))
+        reporter = (PROBES / "reporter.mjs").as_uri()
+        options = [f"--test-reporter={reporter}", f"--test-reporter-destination={run.report}"]
+        return plain._with(options, selected_files(run))
+
+    def read(self, run: Run, output: str) -> Results:
+        return read_records(run.report, output)
+
+    def reproduction(self, tests: Sequence[str]) -> str:
+        return self._with(last=files_of(tests))
+
+
+class Assertion(msgspec.Struct, rename="camel"):
+    title: str
+    status: str
+    ancestor_titles: list[str] = []
+    failure_messages: list[str] | None = None
+
+
+class File(msgspec.Struct, rename="camel"):
+    name: str
+    status: str
+    message: str = ""
+    assertion_results: list[Assertion] = []
+
+
+class Report(msgspec.Struct, rename="camel"):
+    test_results: list[File]
+
+
+class Jest(Runner):
+    name = "jest"
+    calls = r"jest(?:\.js)?"
+    default = "jest"
+
+    def instrumented(self, run: Run) -> str:
+        # Jest takes the words after a list option for more of that list; this one ends it.
+        last = ["--bail=0", *selected_files(run)]
+        return self._with(["--ci", "--json", f"--outputFile={run.report}"], last)
+
+    def read(self, run: Run, output: str) -> Results:
+        if not run.report.exists():
+            return Results()
+        results = Results(complete=True)
+        for file in msgspec.json.decode(run.report.read_bytes(), type=Report).test_results:
+            scope = f"{os.path.relpath(file.name, run.folder)}::"
+            for test in file.assertion_results:
+                name = scope + " > ".join(filter(None, [*test.ancestor_titles, test.title]))
+                if test.status == "failed":
+                    results.add_failure(name, _failure("\n".join(test.failure_messages or ())))
+                elif test.status == "passed":
+                    results.add_pass(name)
+                elif file.status != "failed" or not file.message:  # a failed hook skips tests
+                    results.add_skip(name)
+            statuses = {test.status for test in file.assertion_results}
+            if file.status == "failed" and "failed" not in statuses:
+                results.broken[scope] = _failure(file.message or "A hook of the file failed.")
+        return results
+
+    def reproduction(self, tests: Sequence[str]) -> str:
+        command = self._with(last=files_of(tests))
+        return f"npx {command}" if command.startswith(self.name) else command
+
+
+class Vitest(Jest):
+    name = "vitest"
+    calls = r"vitest(?: +run)?"
+    default = "vitest run"
+
+    def instrumented(self, run: Run) -> str:
+        once = [] if re.search(r"(?: |--)run\b", self.command.partition("vitest")[2]) else ["--run"]
+        options = [*once, "--reporter=json", f"--outputFile.json={run.report}"]
+        return self._with(options, [file.removeprefix("./") for file in selected_files(run)])
+
+
+def _failure(text: str) -> Failure:
+    return Failure.of(re.split(r"\n +at ", text)[0], text)

@@ -1,0 +1,25 @@
+"""Maven, through Surefire's and Failsafe's reports."""
+
+from collections.abc import Sequence
+
+from ronde.watches.tests.runners.base import MOST_ARGUMENTS, Run, Runner
+
+
+class Maven(Runner):
+    name = "Maven"
+    calls = r"mvnw?"
+    default = "mvn -B test"
+    reports = "**/target/*-reports/TEST-*.xml"
+
+    def instrumented(self, run: Run) -> str:
+        return self._with(["-Dmaven.test.failure.ignore=true", *_selection(run.only)])
+
+    def reproduction(self, tests: Sequence[str]) -> str:
+        return self._with(_selection(tests))
+
+
+def _selection(tests: Sequence[str]) -> list[str]:
+    classes = sorted({name.partition("::")[0].partition("$")[0] for name in tests})
+    if not 0 < len(classes) <= MOST_ARGUMENTS:
+        return []
+    return [f"-Dtest={','.join(classes)}", "-Dsurefire.failIfNoSpecifiedTests=false"]

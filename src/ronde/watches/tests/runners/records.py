@@ -1,0 +1,41 @@
+"""Reading what the probes write: a line of `[event, name, message, trace]` for each step."""
+
+from pathlib import Path
+
+import msgspec
+
+from ronde.watches.tests.results import EVERYTHING, Failure, Results
+
+
+class Record(msgspec.Struct, array_like=True):
+    event: str
+    name: str = ""
+    message: str = ""
+    trace: str = ""
+
+
+def read_records(report: Path, output: str) -> Results:
+    results = Results()
+    if not report.exists():
+        return results
+    decode = msgspec.json.Decoder(Record).decode
+    sessions, running = [], ""
+    with report.open("rb") as lines:
+        for record in (decode(line) for line in lines if line.endswith(b"\n")):
+            running = record.name if record.event == "started" else ""
+            if record.event == "passed":
+                results.add_pass(record.name)
+            elif record.event == "skipped":
+                results.add_skip(record.name)
+            elif record.event == "failed":
+                results.add_failure(record.name, Failure.of(record.message, record.trace))
+            elif record.event == "broken":
+                results.broken[record.name] = Failure.of(record.message, record.trace)
+            elif record.event != "started":
+                sessions.append(record.event)
+    results.complete = sessions.count("begun") == sessions.count("finished")
+    if not results.complete:
+        results.broken[EVERYTHING] = Failure.of(output[-2000:] or "The run was cut short.", output)
+    if running:
+        results.add_failure(running, Failure.of("The run ended during this test.", output))
+    return results

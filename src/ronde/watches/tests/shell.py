@@ -1,0 +1,100 @@
+"""Running the branch's own code: at low priority, in time, and without the user's credentials."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ronde import process
+from ronde.model.errors import CannotSee
+from ronde.model.times import exact
+from ronde.text.clean import clean
+from ronde.text.secrets import Scrubber, looks_like_credential
+from ronde.watches.context import Context
+from ronde.watches.tests.remote import outside_any_repository
+
+_OUTPUT_BYTES = 200_000_000
+# They describe a test run or a shell that ronde itself was started from.
+_INHERITED = re.compile(
+    r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|NODE_TEST_CONTEXT|RONDE_(REPORT|ONLY)"
+    r"|(OLD)?PWD|GIT_CONFIG_(COUNT|PARAMETERS|VALUE_\d+)|PYTHONPYCACHEPREFIX"
+)
+_NO_NETWORK = re.compile(
+    r"could not resolve host|ENOTFOUND|EAI_AGAIN|temporary failure in name res|dial tcp: lookup"
+    r"|NewConnectionError|ProxyError|could not transfer artifact|spurious network error",
+    re.I,
+)
+
+
+class TimedOut(CannotSee):
+    pass
+
+
+class Shell:
+    def __init__(
+        self, context: Context, folder: Path, allowed: Sequence[str], timeout: float
+    ) -> None:
+        context.hide_credentials()
+        self.folder = folder
+        self._timeout = timeout
+        self.env = {
+            name: value
+            for name, value in outside_any_repository(context.env).items()
+            if not looks_like_credential(name, value) and not _INHERITED.fullmatch(name)
+        }
+        self.given = Scrubber()  # the secrets that the code has, and so may put in a test's name
+        for written in allowed:
+            name, assigned, value = written.partition("=")
+            if not assigned and name not in context.env:
+                raise CannotSee(
+                    f"the variable {name} is not set",
+                    remedy=f"Export {name}, then start the loop again.",
+                )
+            self.env[name] = context.expand(value) if assigned else context.env[name]
+            self.given.add_environment({name: self.env[name]})
+
+    def prepend(self, variable: str, *folders: Path) -> None:
+        rest = self.env.get(variable, "").split(os.pathsep)
+        self.env[variable] = os.pathsep.join(
+            dict.fromkeys([*map(str, folders), *filter(None, rest)])
+        )
+
+    async def run(
+        self,
+        command: str | Sequence[str],
+        what: str,
+        *,
+        env: Mapping[str, str] | None = None,
+        stdin: str | None = None,
+    ) -> tuple[int, str]:
+        """The exit code, and all the output. Raises TimedOut."""
+        done = await process.run(
+            command,
+            folder=self.folder,
+            env={**self.env, **(env or {})},
+            timeout=self._timeout,
+            stdin=None if stdin is None else stdin.encode(),
+            merge_stderr=True,
+            low_priority=True,
+            limit=_OUTPUT_BYTES,
+        )
+        if done.timed_out:
+            raise TimedOut(
+                f"timeout: {what} was stopped after {exact(self._timeout)}",
+                remedy="Raise --timeout if that is usual; if not, a test may hang.",
+            )
+        if done.overflowed:
+            raise CannotSee(
+                f"{what} printed more than the limit of {_OUTPUT_BYTES // 10**6} MB",
+                remedy="Make it quieter with --run.",
+            )
+        return done.code, clean(done.stdout) if "\x1b" in done.stdout else done.stdout
+
+
+def require_network(output: str) -> None:
+    """A download that failed is no commit's fault."""
+    if _NO_NETWORK.search(output[-20_000:]):
+        raise CannotSee(
+            "the project's dependencies could not be downloaded",
+            remedy="Check the network, and that --env names any token that the registry needs.",
+        )

@@ -174,3 +174,173 @@ async def test_with_no_version_named_a_healthy_site_ends_at_the_deadline(rig, fl
     await rig.advance(1)
     assert titles(rig.take()) == ["shop: healthy, no version change seen"]
     assert verdict(rig) == ("unchanged", "done")
+
+
+@pytest.mark.parametrize(
+    ("first", "steps", "code", "expected"),
+    [
+        (OLD, [(NEW,)], 0, "good"),
+        (OLD, [(NEW, OLD), (NEW,)], 0, "good"),
+        (OLD, [(NEW, 500)], 1, "failing"),
+        (OLD, [(NEW,), None], 1, "failing"),
+        (OLD, [(NEW,), (OLD,)], 1, "rolled back"),
+        (OLD, [], 1, "never arrived"),
+        (NEW, [], 0, "good"),
+    ],
+    ids=["clean", "slow", "bad replica", "crash", "rollback", "never arrives", "started after"],
+)
+def test_wait_is_a_gate(cli, fleet, first, steps, code, expected):
+    fleet.serve(first)
+    soak, deadline = "0s" if code == 0 else "1m", "1m" if steps else "500ms"
+    options = f"--expect {NEW} --soak {soak} --deadline {deadline} --grace 500ms"
+    running = cli.start("wait", *line(fleet, options).split())
+    for index, step in enumerate(steps):
+        running.until("changed" if index else "started")
+        fleet.serve(*step) if step else fleet.crash()
+    assert running.finish() == code
+    assert running.until("ended")["data"]["verdict"] == expected
+
+
+async def test_with_no_version_named_any_new_one_counts(rig, fleet):
+    await rig.start(line(fleet, "--soak 3s"))
+    fleet.serve(NEW)
+    await rig.advance(5)
+    assert titles(rig.take()) == [f"shop is live: {OLD} → {NEW}", f"shop: {NEW} is good"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "options"),
+    [
+        (Reply(headers={"X-Release": NEW + "0a" * 16 + "f"}), "--version-header x-release"),
+        (Reply({"app": NEW, "version": OLD}), "--select $.app"),
+        (Reply(f"<p>{OLD}<footer>{NEW}</footer>"), "--select footer"),
+    ],
+)
+async def test_where_the_version_comes_from(rig, web, reply, options):
+    web.reply = reply
+    await rig.start(line(web, f"--expect {NEW} --soak 0s {options}"))
+    assert titles(rig.take()) == [f"shop: {NEW} is good"]
+
+
+@pytest.mark.parametrize("options", ["--select $.sha", "--version-header X-Release"])
+async def test_a_version_that_cannot_be_found_is_said_at_once(rig, web, options):
+    web.reply = {"commit": OLD}
+    await rig.start(line(web, options))
+    (event,) = rig.take()
+    assert (event.type, options.split()[1] in event.title) == ("blind", True)
+
+
+async def test_a_maintenance_page_is_an_error_and_no_version(rig, web):
+    web.reply = {"sha": OLD}
+    await rig.start(line(web, "--select $.sha --soak 0s"))
+    web.reply = "<h1>Back soon</h1>"
+    await rig.advance(3)
+    web.reply = {"sha": NEW}
+    await rig.advance(3)
+    assert verdict(rig) == ("good", "done")
+    assert rig.take()[-1].data["downtime"] == 3
+
+
+@pytest.mark.parametrize("options", [f"--expect {NEW}", ""])
+async def test_an_answer_that_always_differs_is_no_release(rig, web, options):
+    ticks = itertools.count()
+    web.reply = lambda _: f"visitor {next(ticks)}"
+    await rig.start(line(web, f"--soak 0s --deadline 10s {options}"))
+    await rig.advance(10)
+    assert rig.take_types() == (["failing", "ended"] if options else ["warning", "ended"])
+    assert verdict(rig)[0] == ("never arrived" if options else "unchanged")
+
+
+async def test_a_release_may_mend_a_site_that_was_down(rig, web):
+    web.reply = 500
+    await rig.start(line(web, f"--expect {NEW} --soak 2s"))
+    await rig.advance(30)
+    assert rig.take_types() == ["failing"]
+    web.reply = NEW
+    await rig.advance(10)
+    assert rig.take_types() == ["recovered", "changed", "ended"]
+    assert verdict(rig) == ("good", "done")
+
+
+async def test_a_rate_limit_slows_it_down_and_fails_nothing(rig, web):
+    replies = itertools.cycle([NEW] * 10 + [Reply(status=429, headers={"retry-after": "1"})])
+    web.reply = lambda _: next(replies)
+    await rig.start(line(web, f"--expect {NEW} --soak 5s"))
+    await rig.advance(30)
+    assert (verdict(rig), rig.take()[-1].data["errors"]) == (("good", "done"), 0)
+
+
+async def test_a_long_interval_does_not_put_off_the_verdict(rig, web):
+    web.reply = NEW
+    await rig.start("1h " + line(web, f"--expect {NEW} --soak 30s"))
+    await rig.advance(30)
+    assert verdict(rig) == ("good", "done")
+
+
+async def test_expecting_another_version_starts_afresh(rig, web):
+    web.reply = OLD
+    await rig.start(line(web, f"--expect {OLD} --soak 10s"))
+    loop = await rig.start(line(web, f"--expect {NEW} --soak 10s"))
+    await rig.advance(20)
+    assert (rig.take(), loop.state.summary) == ([], f"waiting for {NEW} · {OLD} answers")
+
+
+async def test_head_is_the_commit_of_the_checkout_at_the_start(rig, web, tmp_path):
+    def git(*words):
+        command = [need("git"), "-c", "user.name=a", "-c", "user.email=a@example.com", *words]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    git("init", "-q")
+    with pytest.raises(UsageError, match="a checkout with a commit"):
+        rig.spec(line(web, "--expect HEAD"))
+    git("commit", "--allow-empty", "-m", "one")
+    released = git("rev-parse", "--short=12", "HEAD")
+    await rig.start(line(web, "--expect HEAD --soak 0s"))
+    git("commit", "--allow-empty", "-m", "two")
+    web.reply = {"commit": released}
+    await rig.advance(1)
+    assert verdict(rig) == ("good", "done")
+
+
+async def test_the_offer_is_a_valid_line_with_no_secret(rig, web):
+    web.reply = NEW
+    words = ["deploy", f"{web.url}/?k=madeupone", "--expect", NEW, "--soak", "0s"]
+    words += ["--header", "X-Api-Key: madeuptwo", "--header", "X-Team: ${TEAM}"]
+    words += ["--logs", "logs --token=madeup333", "--contains", "4f", "--insecure"]
+    await rig.start(words, TEAM="madeupfour")
+    (ended,) = rig.take()
+    assert "madeup" not in repr(ended)
+    assert "export SITE_URL and SITE_X_API_KEY, and add --logs again" in ended.detail
+    spec = rig.spec(ended.offer)
+    assert (spec.kind, spec.target) == ("site", "${SITE_URL}")
+    assert spec.options == {
+        "header": ["X-Api-Key: ${SITE_X_API_KEY}", "X-Team: ${TEAM}"],
+        "contains": ["4f"],
+        "insecure": True,
+    }
+
+
+@pytest.mark.parametrize(("reply", "health"), [(OLD, "waiting"), (502, "failing")])
+async def test_check_takes_one_look(make_rig, web, reply, health):
+    web.reply = reply
+    loop = await (await make_rig(mode="check")).start(line(web))
+    assert (loop.state.health, loop.next_at, len(web.requests)) == (health, None, 6)
+
+
+@pytest.mark.parametrize(
+    ("replies", "types", "last"),
+    [
+        ([OLD, 502, NEW, NEW, NEW], "failing recovered changed ended", "good"),
+        ([OLD, NEW, 502, 502, NEW], "changed failing failing ended", "failing"),
+        ([OLD, NEW, OLD, OLD], "changed failing ended", "rolled back"),
+    ],
+)
+async def test_single_runs_carry_on(make_rig, web, replies, types, last):
+    events, clock = [], None
+    for web.reply in replies:
+        rig = await make_rig(mode="once", attended=False, clock=clock)
+        await rig.start(line(web))
+        await rig.close()
+        events, clock = events + rig.take(), rig.clock
+        clock.freeze(180)
+    assert ([event.type for event in events], events[-1].data["verdict"]) == (types.split(), last)

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import urlsplit
 
+from ronde.model.errors import CannotSee
 from ronde.model.options import VARIABLE
 from ronde.text.secrets import hide_in_url
 
@@ -26,6 +28,10 @@ def check_url(url: str, schemes: tuple[str, ...] = ("http", "https")) -> None:
         raise ValueError(f'"{shown}" has a bad host or port. A port is 1 to 65535.') from None
     if not parts.hostname or re.search(r"[\s\x00-\x1f]", parts.netloc):
         raise ValueError(f'"{shown}" has no valid host. Write it like {scheme}://shop.example')
+    try:
+        parts.hostname.encode("idna")
+    except UnicodeError:
+        raise ValueError(f'"{shown}" has an empty or overlong part in its host.') from None
     if scheme.lower() == "tcp" and not port:
         raise ValueError(f'"{shown}" has no port. Write it like tcp://db.example:5432')
 
@@ -57,4 +63,25 @@ def proxy_for(scheme: str, host: str, port: int | None, env: Mapping[str, str]) 
 
     if proxy_bypass_environment(f"{host}:{port}" if port else host, {"no": setting("no")}):
         return ""
-    return proxy if "://" in proxy else f"http://{proxy}"
+    if _in_networks(host, setting("no")):
+        return ""
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    try:
+        check_url(proxy, ("http", "https", "socks5", "socks5h"))
+    except ValueError as error:
+        raise CannotSee(
+            f"the proxy's address is not valid: {error}",
+            remedy=f"Check {scheme}_proxy and all_proxy, then start the loop again.",
+        ) from None
+    return proxy
+
+
+def _in_networks(host: str, no_proxy: str) -> bool:
+    """curl and Go read 10.0.0.0/8 in no_proxy, and urllib doesn't."""
+    from ipaddress import ip_address, ip_network
+
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if "/" in entry and ip_address(host) in ip_network(entry.strip(), strict=False):
+                return True
+    return False

@@ -1,11 +1,25 @@
 """Naming why a connection failed."""
 
-import errno
+import os
 import re
-import ssl
 
 from ronde.model.errors import Unreachable
 from ronde.model.times import exact
+
+PROXY_REMEDY = "Check the proxy, or add the host to no_proxy."
+RENEW_REMEDY = "Renew the certificate, or find why its automatic renewal hasn't run."
+
+_EXPIRED = "the TLS certificate of {host} has expired"
+_MISNAMED = "the TLS certificate is for another name than {host}"
+_EARLY = "the TLS certificate of {host} is not valid yet"
+_UNTRUSTED = "the TLS certificate of {host} is not trusted"
+_REMEDIES = {
+    _EXPIRED: RENEW_REMEDY,
+    _MISNAMED: "Check the address, or issue a certificate that covers this name.",
+    _EARLY: "Check this machine's clock, and the certificate's dates.",
+    _UNTRUSTED: "If it comes from a private authority, name that with --ca-file. "
+    "Otherwise check that the server sends its whole chain.",
+}
 
 # The first match wins. The texts come from the C library, OpenSSL, rustls and git.
 _CAUSES = (
@@ -15,18 +29,19 @@ _CAUSES = (
         "dns error|not known|no address associated|nodename nor|could not resolve",
         "DNS has no address for {host}",
     ),
-    ("route", "network is (unreachable|down)", "no route to the network for {host}"),
-    ("refused", "connection refused|connect call failed", "connection refused by {host}"),
+    # A host with several addresses may give several errors: the one that got furthest counts.
+    ("refused", "connection refused", "connection refused by {host}"),
     ("unreachable", "no route to host|host is (unreachable|down)", "no route to {host}"),
+    ("route", "network is (unreachable|down)", "no route to the network for {host}"),
     ("timeout", "timed out", "timeout connecting to {host}"),
-    ("certificate", "expired", "the TLS certificate of {host} has expired"),
+    ("certificate", "expired", _EXPIRED),
     (
         "certificate",
         "mismatch|not valid for|notvalidforname",
-        "the TLS certificate is for another name than {host}",
+        _MISNAMED,
     ),
-    ("certificate", "not yet valid", "the TLS certificate of {host} is not valid yet"),
-    ("certificate", "certificate", "the TLS certificate of {host} is not trusted"),
+    ("certificate", "not yet valid|not ?valid ?yet", _EARLY),
+    ("certificate", "certificate(?! ?required)", _UNTRUSTED),
     ("tls", r"\b(ssl|tls)|handshake|corrupt message|fatal alert", "TLS failed with {host}"),
     (
         "reset",
@@ -42,9 +57,9 @@ def _story(error: BaseException) -> str:
     link: BaseException | None = error
     while link is not None and len(parts) < 20:
         parts.append(str(link))
-        if isinstance(link, OSError) and not isinstance(link, ssl.SSLError):
-            known = {errno.ENETUNREACH: "network is down", errno.EHOSTUNREACH: "host is down"}
-            parts.append(known.get(link.errno or 0, ""))
+        # asyncio says "Connect call failed" for every cause, and keeps only its number.
+        numbers = re.findall(r"\[Errno (\d{1,3})\] Connect call", str(link))
+        parts += [os.strerror(int(number)) for number in numbers]
         if isinstance(link, TimeoutError):
             parts.append("timed out")
         link = link.__cause__ or link.__context__
@@ -54,14 +69,13 @@ def _story(error: BaseException) -> str:
 def unreachable(error: BaseException | str, host: str) -> Unreachable:
     """Name a library's error or a program's message. Its own text may hold a secret URL."""
     story = error if isinstance(error, str) else _story(error)
-    story = re.sub(r"\w+://\S+", "", story).replace(host, "").lower()
+    # A host such as expired.example must not name the cause, nor may a certificate's other names.
+    named = rf"\b\w{{1,20}}://\S+|DnsName\(.*?\)|(?<![\w.-]){re.escape(host)}(?![\w-])"
+    story = re.sub(named, "", story).lower()
     for cause, pattern, message in _CAUSES:
         if re.search(pattern, story):
-            untrusted = "not trusted" in message
-            remedy = "If it comes from a private authority, name that with --ca-file."
-            return Unreachable(
-                message.format(host=host), cause=cause, host=host, remedy=remedy * untrusted
-            )
+            remedy = _REMEDIES.get(message, "")
+            return Unreachable(message.format(host=host), cause=cause, host=host, remedy=remedy)
     return Unreachable(f"{host} gave no valid answer", cause="protocol", host=host)
 
 

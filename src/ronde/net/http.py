@@ -13,8 +13,8 @@ from msgspec import Struct
 from ronde import __version__
 from ronde.model.errors import CannotSee, Unreachable
 from ronde.model.limits import MAX_BYTES, MAX_BYTES_TEXT
-from ronde.net.address import host_of, is_loopback, proxy_for
-from ronde.net.failures import TLS_CAUSES, timed_out, unreachable
+from ronde.net.address import host_of, proxy_for
+from ronde.net.failures import PROXY_REMEDY, TLS_CAUSES, timed_out, unreachable
 from ronde.net.tls import Trust
 
 if TYPE_CHECKING:
@@ -77,7 +77,6 @@ class Http:
     def __init__(self) -> None:
         self._transports: dict[tuple[Trust, str, bool], httpx.AsyncBaseTransport] = {}
         self._needs_openssl: set[str] = set()
-        self.remote_answers = 0  # grows whenever a host beyond this machine answers
 
     async def fetch(
         self,
@@ -133,8 +132,7 @@ class Http:
         elapsed = 0.0
         while len(urls) <= _MOST_REDIRECTS:
             urls.append(str(url))
-            raw_headers = [(name.encode(), value.encode()) for name, value in headers.items()]
-            request = httpx.Request(method, url, headers=raw_headers, content=body, cookies=cookies)
+            request = _request(method, url, headers, body, cookies)
             proxy = proxy_for(url.scheme, url.host, url.port, env)
             answer, content, took = await self._exchange(request, trust, proxy)
             if answer.status_code in _REDIRECTS and "location" not in answer.headers:
@@ -196,7 +194,6 @@ class Http:
             if proxy and failure.cause not in TLS_CAUSES:
                 failure = _blame_proxy(error, proxy, url.host)
             raise failure from None
-        self.remote_answers += not is_loopback(url.host)
         return answer, content, time.perf_counter() - started
 
     def _transport(self, trust: Trust, proxy: str, openssl: bool) -> "httpx.AsyncBaseTransport":
@@ -212,6 +209,23 @@ class Http:
     async def close(self) -> None:
         while self._transports:
             await self._transports.popitem()[1].aclose()
+
+
+def _request(
+    method: str,
+    url: "httpx.URL",
+    headers: dict[str, str],
+    body: bytes | None,
+    cookies: "httpx.Cookies | None",
+) -> "httpx.Request":
+    from ronde.net.transports import httpx
+
+    if cookies and "cookie" in headers:
+        # httpx would send the user's own Cookie header in place of those set on the way.
+        gained = httpx.Request(method, url, cookies=cookies).headers.get("cookie")
+        headers = headers | {"cookie": "; ".join(filter(None, (gained, headers["cookie"])))}
+    raw = [(name.encode(), value.encode()) for name, value in headers.items()]
+    return httpx.Request(method, url, headers=raw, content=body, cookies=cookies)
 
 
 async def _read(answer: "httpx.Response") -> bytes:
@@ -250,5 +264,5 @@ def _blame_proxy(error: BaseException, proxy: str, host: str) -> Unreachable:
         f"the proxy {host_of(proxy)} failed on the way to {host}: {reason}",
         cause=failure.cause if failure.cause in ("route", "resolver") else "proxy",
         host=host,
-        remedy="Check the proxy, or add the host to no_proxy.",
+        remedy=PROXY_REMEDY,
     )

@@ -4,6 +4,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from ronde.net import tls
 
@@ -20,9 +21,8 @@ from pyreqwest.response import Response  # noqa: E402
 __all__ = ["FAILURES", "httpx", "openssl", "rustls"]
 
 FAILURES = (httpx.HTTPError, PyreqwestError, OSError)
-
-
 _CHUNK = 1 << 18
+_SIP = 1 << 11
 
 
 class _Body(httpx.AsyncByteStream):
@@ -63,6 +63,28 @@ class _Transport(httpx.AsyncBaseTransport):
         await self._client.close()
 
 
+class _Sips(httpx.AsyncByteStream):
+    """httpx unpacks each chunk whole, and 64 KB of gzip may hold 64 MB."""
+
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            for start in range(0, len(chunk), _SIP):
+                yield chunk[start : start + _SIP]
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class _OpenSslTransport(httpx.AsyncHTTPTransport):
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        response = await super().handle_async_request(request)
+        response.stream = _Sips(cast(httpx.AsyncByteStream, response.stream))
+        return response
+
+
 def rustls(trust: tls.Trust, proxy: str) -> httpx.AsyncBaseTransport:
     """The usual transport: its handshake costs a third of OpenSSL's.
 
@@ -80,7 +102,7 @@ def rustls(trust: tls.Trust, proxy: str) -> httpx.AsyncBaseTransport:
 
 def openssl(trust: tls.Trust, proxy: str) -> httpx.AsyncBaseTransport:
     """For hosts that rustls refuses and curl accepts: old ciphers, a self-signed authority."""
-    return httpx.AsyncHTTPTransport(
+    return _OpenSslTransport(
         verify=tls.context(trust),
         proxy=proxy or None,
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ronde.model.errors import CannotSee
 from ronde.model.events import Finding
-from ronde.model.judgement import Ending, Judgement, Problem
+from ronde.model.judgement import Ending, Explanation, Judgement, Problem
 from ronde.model.options import Kind, Option, positive_duration
 from ronde.model.spec import Spec
 from ronde.model.times import MINUTE, parse_duration
@@ -140,7 +140,7 @@ class DeployWatch(Watch[Progress, list[Answer]]):
 
     def _answer(self, probe: Probe) -> Answer:
         if not probe.ok or probe.response is None:
-            return Answer(cause=probe.cause, words=hide_by_shape(probe.words))
+            return Answer(cause=probe.cause, words=hide_by_shape(probe.words), remedy=probe.remedy)
         version, context = self._version_of(probe.response)
         expected = self.context.expand(self.spec.text("expect"))
         matches = versions.is_expected(expected, version, context) if expected else None
@@ -198,6 +198,9 @@ class DeployWatch(Watch[Progress, list[Answer]]):
             pace=verdicts.pace(progress, terms, now),
             soon=verdicts.next_decision(progress, terms, now),
         )
+
+    async def explain(self, problem: Problem) -> Explanation | None:
+        return await self._prober.explain()
 
     def _thread(self, progress: Progress) -> str:
         return digest(self.name, progress.shape, progress.started)

@@ -20,6 +20,7 @@ class Answer(Struct, frozen=True):
     latency: float = 0.0
     cause: str = ""  # empty when healthy
     words: str = ""
+    remedy: str = ""
 
 
 class Spell(Struct, frozen=True):
@@ -27,8 +28,6 @@ class Spell(Struct, frozen=True):
 
     since: float
     last: float
-    cause: str
-    words: str
     failed: int
     answers: int
     clean: int = 0  # healthy answers since the last failed one
@@ -60,7 +59,7 @@ class Progress(Struct, frozen=True, omit_defaults=True):
     on_new: int = 0  # healthy answers since it arrived
     on_old: int = 0
     failed: int = 0
-    failure: str = ""
+    failure: Answer = Answer()  # the latest
     down_since: float | None = None
     downtime: float = 0.0
     before: tuple[float, ...] = ()  # latencies
@@ -135,16 +134,14 @@ def _with_downtime(progress: Progress, up: bool, now: float) -> Progress:
 def _failed(progress: Progress, answer: Answer, now: float) -> Progress:
     if progress.spell is None:
         progress = progress.noting(now, f"errors begin: {answer.words}")
-    known = progress.spell or Spell(now, now, "", "", 0, 0)
+    known = progress.spell or Spell(now, now, 0, 0)
     answers = known.answers + known.clean + 1
-    spell = Spell(known.since, now, answer.cause, answer.words, known.failed + 1, answers)
+    spell = Spell(known.since, now, known.failed + 1, answers)
     if soak := progress.soak:
         # The soak begins again after a burst: it is the time that the release has been well.
         since = now if spell.failed >= BURST else soak.since
         soak = Soak(since, soak.answers + 1, soak.failed + 1, soak.bursts + (spell.failed == BURST))
-    return replace(
-        progress, spell=spell, soak=soak, failed=progress.failed + 1, failure=answer.words
-    )
+    return replace(progress, spell=spell, soak=soak, failed=progress.failed + 1, failure=answer)
 
 
 def _healed(progress: Progress, now: float) -> Progress:

@@ -45,7 +45,7 @@ class Report(Struct, frozen=True):
                 words += " · it shows none"
             elif progress.versions:
                 words += f" · {self._other} answers"
-        return f"{words} · {progress.spell.words}" if progress.spell else words
+        return f"{words} · {progress.failure.words}" if progress.spell else words
 
     def step(self) -> Finding:
         """The release has begun to answer, or is live."""
@@ -70,12 +70,12 @@ class Report(Struct, frozen=True):
 
     def errors(self) -> Finding:
         """Errors that are no verdict yet."""
-        spell = self.progress.spell
-        assert spell
+        failure = self.progress.failure
         return Finding(
-            title=f"{self.name} is failing: {spell.words}",
+            title=f"{self.name} is failing: {failure.words}",
             detail=f"{self._failures()} There is no verdict yet: the release may mend it.",
-            data={"cause": spell.cause, "phase": self.progress.phase},
+            proposal=failure.remedy,
+            data={"cause": failure.cause, "phase": self.progress.phase},
         )
 
     def verdict(self, verdict: Verdict) -> Finding:
@@ -92,8 +92,8 @@ class Report(Struct, frozen=True):
             "latency_before_ms": _milliseconds(progress.before),
             "latency_after_ms": _milliseconds(progress.after),
         }
-        if verdict == "failing" and progress.spell:
-            data["cause"] = progress.spell.cause
+        if verdict == "failing":
+            data["cause"] = progress.failure.cause
         return Finding(
             title=title,
             detail=f"{why}\n{self._figures()}",
@@ -133,7 +133,8 @@ class Report(Struct, frozen=True):
                 return title, f"{why} after {deadline}.", proposal
             case "failing":
                 subject = progress.new or "the deploy"
-                return f"{name}: {subject} is failing: {progress.failure}", self._failures(), ""
+                title = f"{name}: {subject} is failing: {progress.failure.words}"
+                return title, self._failures(), progress.failure.remedy
 
     def _failures(self) -> str:
         spell, soak = self.progress.spell, self.progress.soak

@@ -9,7 +9,7 @@ from ronde.text import extract
 
 _NAME = r"version|ver|sha|commit|revision|rev|build|release|tag|hash|image|deploy(?:ment)?"
 _VERSION_KEY = re.compile(rf"\b(?:{_NAME})\b")
-_OTHER_RELEASE = re.compile(r"\b(?:prev|previous|old|last|next|latest|target|desired|parent)\b")
+_OTHER_RELEASE = re.compile(r"\b(?:prev|previous|old|next|target|desired|parent)\b")
 _VOLATILE_KEY = re.compile(
     r"\b(?:(?:up)?time|timestamp|ts|now|date|at|started|age|seconds|ms|count|host(?:name)?|pod"
     r"|instance|replica|region|pid|port|request|trace|nonce)\b"
@@ -19,13 +19,12 @@ _LABELLED = re.compile(
     re.I,
 )
 _CLOCK = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.]*|\b1\d{9}(?:\d{3}|\.\d+)\b")
-_HASH = re.compile(r"[0-9a-f]{7,64}")
 _HEX_WORD = re.compile(r"(?<![0-9a-z])g?([0-9a-f]{7,64})(?![0-9a-z])")  # `git describe` adds the g
 _SHORT_TEXT = 2_000
 
 
 def shown_by(body: str) -> tuple[str, str]:
-    """The version that a whole body shows, and the text in which a commit hash counts.
+    """The version that a whole body shows, and the wider text in which a telling one counts.
 
     Clocks, counters and host names differ between answers of one release, so they are left out.
     """
@@ -82,21 +81,21 @@ def _in_html(html: str) -> str:
     return " ".join([*labelled, *bundles]) or text
 
 
-def is_expected(expected: str, version: str, context: str = "") -> bool:
-    """A hash matches its longer or shorter form, also in `context`. Others match as a whole."""
-    expected, version = expected.strip().lower(), version.lower()
-    if re.fullmatch(r"[0-9a-f]{4,64}", expected) and not expected.isdigit():
-        text = f"{version} {context.lower()}" if _HASH.fullmatch(expected) else version
-        if any(a.startswith(expected) or expected.startswith(a) for a in _HEX_WORD.findall(text)):
-            return True
-    elif _HASH.fullmatch(expected):  # all digits: a build number, or one short hash in thirty
-        words = _HEX_WORD.findall(version)
-        if any(word.startswith(expected) and not word.isdigit() for word in words):
-            return True
+def is_expected(expected: str, version: str, wider: str = "") -> bool:
+    """A hash matches its longer or shorter form. Anything else matches as a whole."""
+    expected = expected.strip().lower()
+    # A "2" may be anywhere in a body by chance; a name, a hash or 1.2.3 is not.
+    telling = len(expected) >= 4 and not re.fullmatch(r"v?\d{1,6}(?:\.\d+)?", expected)
+    text = f"{version}\n{wider}".lower() if telling else version.lower()
+    if re.fullmatch(r"[0-9a-f]{4,64}", expected) and telling:
+        for word in _HEX_WORD.findall(text):
+            both_numbers = word.isdigit() and expected.isdigit()
+            if not both_numbers and (word.startswith(expected) or expected.startswith(word)):
+                return True
     bare = re.escape(re.sub(r"^v(?=\d)", "", expected))
     # 1.2 is not 1.2.3, 11.2 or 1.2-rc1.
     longer = r"\w|\.\w|-(?:rc|alpha|beta|pre|dev|snapshot|canary|\d+(?:-g|\b))"
-    return bool(re.search(rf"(?<![^\W_])(?<!\d\.)v?{bare}(?!{longer})", version))
+    return bool(re.search(rf"(?<![^\W_])(?<!\d\.)v?{bare}(?!{longer})", text))
 
 
 def abridged(version: str) -> str:

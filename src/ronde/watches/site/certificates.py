@@ -4,9 +4,12 @@ import asyncio
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
+from msgspec import Struct
+
 from ronde.model.errors import Unreachable
-from ronde.model.times import MINUTE
-from ronde.net.failures import TLS_CAUSES
+from ronde.model.events import Finding
+from ronde.model.times import DAY, MINUTE, iso, moment, span
+from ronde.net.failures import RENEW_REMEDY
 from ronde.net.http import Http, Response
 from ronde.net.tls import Trust, certificate_end
 from ronde.watches.context import Context
@@ -14,6 +17,8 @@ from ronde.watches.context import Context
 # A resumed TLS session shows no certificate, so this also bounds how long a bad one can hide.
 _FRESH_FOR = 15 * MINUTE
 _TIMEOUT = 5.0
+_WARN_BEFORE = 14 * DAY
+_LAST_PART = 1 / 6  # of a short life; renewal is usually due with a third or a half left
 
 _Lookup = tuple[float, asyncio.Task[float | Unreachable | None]]
 _lookups: WeakKeyDictionary[Http, dict[tuple[str, int, Trust], _Lookup]] = WeakKeyDictionary()
@@ -23,16 +28,17 @@ async def _look_up(host: str, port: int, trust: Trust) -> float | Unreachable | 
     try:
         return await certificate_end(host, port, trust, _TIMEOUT)
     except Unreachable as failure:
-        return failure if failure.cause in TLS_CAUSES and "trusted" not in str(failure) else None
+        # The request itself was accepted, so only the date can overrule it.
+        return failure if failure.remedy == RENEW_REMEDY else None
 
 
-async def certificate_ends(response: Response, trust: Trust, context: Context) -> dict[str, float]:
+async def ends(response: Response, trust: Trust, context: Context) -> dict[str, float]:
     """For each HTTPS host on the way, when its certificate ends. Loops share the lookups."""
     if trust.insecure or response.proxy:
         return {}
     known = _lookups.setdefault(context.http, {})
     now = context.clock.now()
-    ends = {}
+    found = {}
     for url in response.urls:
         if not url.startswith("https:"):
             continue
@@ -48,5 +54,43 @@ async def certificate_ends(response: Response, trust: Trust, context: Context) -
         if end is not None:
             if end < now:
                 known.pop(key, None)
-            ends[context.clean(parts.netloc)] = end
-    return ends
+            found[context.clean(parts.netloc)] = end
+    return found
+
+
+class Notice(Struct, frozen=True):
+    """A certificate that ends soon."""
+
+    end: float
+    warn_at: float | None  # None once it is told
+
+
+def review(
+    known: dict[str, Notice], seen: dict[str, float], now: float
+) -> tuple[dict[str, Notice], tuple[Finding, ...]]:
+    """What to remember, and the warnings that are due: one for each certificate."""
+    notices, warnings = dict(known), []
+    for host, end in seen.items():
+        if end - now >= _WARN_BEFORE:
+            continue
+        notice = known.get(host)
+        if notice is None or notice.end != end:
+            # One that follows another within days is short-lived by design, and renews itself.
+            renewed = notice is not None and notice.end > now - DAY
+            notice = Notice(end, end - (end - now) * _LAST_PART if renewed else now)
+        if notice.warn_at is not None and notice.warn_at <= now:
+            warnings.append(_warning(host, end, now))
+            notice = Notice(end, None)
+        notices[host] = notice
+    return notices, tuple(warnings)
+
+
+def _warning(host: str, end: float, now: float) -> Finding:
+    return Finding(
+        type="warning",
+        severity="warning",
+        title=f"The certificate of {host} expires on {iso(end)[:10]}",
+        detail=f"That is in {span(end - now)}, on {moment(end)}.",
+        proposal=RENEW_REMEDY,
+        data={"host": host, "expires_at": iso(end)},
+    )

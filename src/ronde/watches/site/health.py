@@ -1,5 +1,6 @@
 """From a stream of looks to a condition: up, down, partly failing or unstable. Pure."""
 
+import math
 from typing import Literal
 
 from msgspec import Struct
@@ -14,23 +15,31 @@ DOWN_AFTER = 3  # failures in a row
 MIXED_AFTER = 3  # failures among successes
 BACK_AFTER = 5  # successes in a row that end an outage
 CLEARED_AFTER = 6  # successes in a row that make a failure a blip
-SETTLED_AFTER = 12  # equal looks in a row that end a mixed spell
-RELAPSE_LOOKS, RELAPSE_SECONDS = 8, 15 * MINUTE
+SETTLED_AFTER, LONGEST_RUN = 12, 80  # the fewest and most equal looks that end a mixed spell
+_BY_CHANCE = 1e-5  # how likely a run may be, at the share of failures so far, and end the spell
+_RELAPSE_LOOKS, _RELAPSE_SECONDS = 8, 15 * MINUTE
 _WINDOW = 30
+
+
+class Mixture(Struct, frozen=True):
+    """The finished runs of a spell in which it both fails and answers."""
+
+    failed: int
+    total: int
+    longest: int  # looks
+    longest_up: float = 0.0  # seconds
+    longest_down: float = 0.0
 
 
 class Health(Struct, frozen=True, omit_defaults=True):
     condition: Condition | None = None  # None before the first look
     recent: str = ""  # "." and "x" for each look since the trouble began; empty when calm
-    run_since: float = 0.0  # when the current run of equal looks began
-    longest_run: float = 0.0  # in seconds, while it flaps
+    run: int = 0  # equal looks in a row
+    run_since: float = 0.0
     since: float = 0.0  # when the trouble began
-    recovered_at: float | None = None  # kept only while a new outage would be a relapse
-    looks_since_recovery: int = 0
-
-    @property
-    def run(self) -> int:
-        return len(self.recent) - len(self.recent.rstrip(self.recent[-1:]))
+    mixture: Mixture | None = None
+    recoveries: tuple[float, ...] = ()  # the last two
+    last_outage: float = 0.0  # its length in seconds
 
     @property
     def last_ok(self) -> bool:
@@ -43,82 +52,114 @@ class Health(Struct, frozen=True, omit_defaults=True):
 
 def advance(health: Health, ok: bool, now: float) -> Health:
     if health.condition is None:
-        return Health("up") if ok else Health("down", "x", now, since=now)
+        return Health("up") if ok else Health("down", "x", 1, now, now)
     if ok and not health.recent:
-        return _calm(health, now)
+        # Only the first looks after a recovery are counted, so that quiet ones change nothing.
+        counts = health.recoveries and health.run < BACK_AFTER + _RELAPSE_LOOKS
+        return replace(health, run=health.run + 1) if counts else health
     if not health.recent:
-        return replace(health, recent="x", run_since=now, since=now)
+        soon_after = health.recoveries and health.run < BACK_AFTER + _RELAPSE_LOOKS
+        recent = "." * health.run + "x" if soon_after else "x"
+        return replace(health, recent=recent, run=1, run_since=now, since=now)
     if ok != health.last_ok:
-        counts = health.condition in ("partial", "unstable")
-        longest = max(health.longest_run, now - health.run_since if counts else 0.0)
-        health = replace(health, run_since=now, longest_run=longest)
-    health = replace(health, recent=(health.recent + ("." if ok else "x"))[-_WINDOW:])
+        health = replace(health, run=0, run_since=now, mixture=_with_run(health, now))
+    recent = (health.recent + ("." if ok else "x"))[-_WINDOW:]
+    health = replace(health, recent=recent, run=min(health.run + 1, LONGEST_RUN))
     if health.condition == "up":
         return _suspect(health, ok, now)
     if health.condition == "down":
-        return _down(health, ok, now)
+        return _down(health, ok)
     return _mixed(health, ok, now)
 
 
-def _calm(health: Health, now: float) -> Health:
-    if health.recovered_at is None:
-        return health
-    looks = health.looks_since_recovery + 1
-    if looks >= RELAPSE_LOOKS or now - health.recovered_at > RELAPSE_SECONDS:
-        return Health("up")
-    return replace(health, looks_since_recovery=looks)
+def _with_run(health: Health, now: float) -> Mixture | None:
+    mixture, lasted = health.mixture, now - health.run_since
+    if mixture is None:
+        return None
+    mixture = replace(
+        mixture, total=mixture.total + health.run, longest=max(mixture.longest, health.run)
+    )
+    if health.last_ok:
+        return replace(mixture, longest_up=max(mixture.longest_up, lasted))
+    failed = mixture.failed + health.run
+    return replace(mixture, failed=failed, longest_down=max(mixture.longest_down, lasted))
 
 
 def _suspect(health: Health, ok: bool, now: float) -> Health:
     if ok:
-        return Health("up") if health.run >= CLEARED_AFTER else health
+        if health.run < CLEARED_AFTER:
+            return health
+        return replace(health, recent="", run=LONGEST_RUN)
     if health.run >= DOWN_AFTER:
-        if health.recovered_at is not None and now - health.recovered_at <= RELAPSE_SECONDS:
-            return replace(
-                health,
-                condition="unstable",
-                recent="." * BACK_AFTER + health.recent,
-                longest_run=max(0.0, health.since - health.recovered_at),
-            )
-        return replace(health, condition="down")
+        # A second outage on the heels of the first is flapping, and so is a third at any pace.
+        lately = [at for at in health.recoveries if now - at <= _RELAPSE_SECONDS]
+        if len(lately) > 1 or (lately and health.recent.startswith(".")):
+            return _becomes_mixed(health, up_for=health.since - lately[-1])
+        return replace(health, condition="down", recent="x" * health.run)
     # A failure that may be the first of an outage waits for the next look to tell.
     if health.recent.count("x") - health.run >= MIXED_AFTER - 1:
-        return _becomes_mixed(health)
+        return _becomes_mixed(replace(health, recent=health.recent.lstrip(".")))
     return health
 
 
-def _down(health: Health, ok: bool, now: float) -> Health:
+def _down(health: Health, ok: bool) -> Health:
     if ok:
-        if health.run >= BACK_AFTER:
-            return Health("up", run_since=health.run_since, recovered_at=health.run_since)
-        return health
+        return _recovered(health) if health.run >= BACK_AFTER else health
     # One stray answer during an outage is no news; a second return that fails again is.
     if health.recent[-SETTLED_AFTER - BACK_AFTER :].count(".x") >= 2:
-        return _becomes_mixed(replace(health, recent=health.recent[health.recent.index(".") :]))
+        start = max(0, health.recent.index(".") - DOWN_AFTER)
+        return _becomes_mixed(replace(health, recent=health.recent[start:]))
     return health
 
 
-def _becomes_mixed(health: Health) -> Health:
-    return replace(health, condition="unstable" if "xx" in health.recent else "partial")
+def _recovered(health: Health) -> Health:
+    recoveries = (*health.recoveries[-1:], health.run_since)
+    outage = health.mixture.longest_down if health.mixture else health.run_since - health.since
+    return Health("up", "", BACK_AFTER, health.run_since, 0.0, None, recoveries, outage)
+
+
+def _becomes_mixed(health: Health, up_for: float | None = None) -> Health:
+    recent = health.recent
+    if up_for is not None and not recent.startswith("."):
+        recent = "." * (BACK_AFTER + _RELAPSE_LOOKS) + recent
+    finished = recent[: -health.run]
+    longest = max(map(len, finished.split("x") + finished.split(".")))
+    mixture = Mixture(finished.count("x"), len(finished), longest)
+    if up_for is not None:
+        # The outage before counts too, though its looks are no longer at hand.
+        failed, total = mixture.failed + longest, mixture.total + longest
+        mixture = Mixture(failed, total, longest, up_for, health.last_outage)
+    in_spells = "xxx" in recent or ("xx" in recent and ".." in recent)
+    condition: Condition = "unstable" if in_spells else "partial"
+    return replace(health, condition=condition, recent=recent, mixture=mixture)
+
+
+def _run_needed(health: Health) -> int:
+    """A run so long that neither luck nor the rhythm seen so far explains it."""
+    assert health.mixture
+    failing = (health.mixture.failed + 1) / (health.mixture.total + 2)
+    unlikely = math.log(_BY_CHANCE) / math.log(1 - failing if health.last_ok else failing)
+    return min(max(SETTLED_AFTER, 2 * health.mixture.longest, math.ceil(unlikely)), LONGEST_RUN)
 
 
 def _mixed(health: Health, ok: bool, now: float) -> Health:
-    steady_for = min(2 * health.longest_run, 30 * MINUTE)
-    needed = 2 * SETTLED_AFTER if ok and health.condition == "partial" else SETTLED_AFTER
-    if health.run < needed or (
-        health.condition == "unstable" and now - health.run_since < steady_for
-    ):
+    assert health.mixture
+    longest = health.mixture.longest_up if ok else health.mixture.longest_down
+    steady_for = min(2 * longest, 30 * MINUTE)
+    # Runs in turn from a balancer last as long as the looks are apart, which says nothing.
+    by_time = health.condition == "unstable" or health.mixture.longest >= SETTLED_AFTER
+    if health.run < _run_needed(health) or (by_time and now - health.run_since < steady_for):
         return health
     if ok:
-        return Health("up", run_since=health.run_since)
-    return Health("down", "x" * health.run, health.run_since, since=health.since)
+        return _recovered(health)
+    return replace(health, condition="down", recent=health.recent[-health.run :], mixture=None)
 
 
 def is_unsettled(health: Health) -> bool:
-    """Whether the last look disagrees with the condition, and more looks will soon decide."""
+    """Whether the last look disagrees with the condition, and a few more will decide."""
     if health.condition == "up":
         return bool(health.recent)
-    return health.condition == "down" and health.last_ok
+    return health.last_ok and (health.mixture is None or health.run < _run_needed(health))
 
 
 def recheck(health: Health, now: float) -> Pace | None:
@@ -128,11 +169,11 @@ def recheck(health: Health, now: float) -> Pace | None:
         if health.last_ok:
             return Pace(1, "making sure that it was a blip")
         return Pace(2, "rechecking a failure")
-    if health.condition == "down" and health.last_ok:
-        return Pace(0.5, "making sure that it is back")
-    why = (
-        "down, watching for its return"
-        if health.condition == "down"
-        else "waiting for it to settle"
-    )
-    return Pace(min(max((now - health.since) / 10, 1), 30), why)
+    patient = min(max((now - health.since) / 10, 1), 30)
+    if health.mixture is None:
+        if health.last_ok:
+            return Pace(0.5, "making sure that it is back")
+        return Pace(patient, "down, watching for its return")
+    if min(health.mixture.longest, BACK_AFTER) < health.run < _run_needed(health):
+        return Pace(0.5, "making sure that it has settled")
+    return Pace(patient, "waiting for it to settle")

@@ -7,27 +7,27 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from ronde.model.errors import Unreachable
+from ronde.model.errors import CannotSee, Unreachable
+from ronde.model.judgement import Explanation
 from ronde.model.options import Option, positive_duration
 from ronde.model.spec import Spec
 from ronde.model.times import exact
-from ronde.net.failures import timed_out, unreachable
+from ronde.net.address import check_url
+from ronde.net.failures import PROXY_REMEDY, timed_out, unreachable
 from ronde.net.http import BadAnswer, Response
 from ronde.net.tls import Trust
 from ronde.text.secrets import hide_in_url
 from ronde.watches.base import AnyWatch
 from ronde.watches.common import CA_FILE, HEADER, check_not_blank
+from ronde.watches.site import redirects
 
-_SIGN_IN = re.compile(
-    r"(?:^|[/._-])(?:log[_-]?[io]n|sign[_-]?in|sso|saml2?|oauth2?|auth|authori[sz]e|connexion"
-    r"|sessions?/new)(?:$|[/._-])",
-    re.I,
-)
-_OUTAGE_PAGE = re.compile(
-    r"(?:^|[/._-])(?:status|statuspage|maintenance|outage|offline|unavailable|error|50[0-4])"
-    r"(?:$|[/._-])",
-    re.I,
-)
+_PROXY_STATUSES = (403, 407, 502, 503, 504)
+_PROPOSALS = {
+    "refused": "Nothing listens on that port. Check that the server runs, and on which address.",
+    "502": "The proxy answers, but the app behind it doesn't. Check that the app runs, "
+    "and on the port that the proxy expects.",
+    "dns": "Check the name's spelling, its DNS records, and that the domain hasn't lapsed.",
+}
 
 
 def accepted_statuses(written: str) -> set[int]:
@@ -37,6 +37,8 @@ def accepted_statuses(written: str) -> set[int]:
             part = f"{part[0]}00-{part[0]}99"
         if not (match := re.fullmatch(r"([1-5]\d\d)(?:-([1-5]\d\d))?", part)):
             raise ValueError(f'"{written}" is not a status. Write 200, 200,401, 2xx or 200-399.')
+        if match[2] and match[2] < match[1]:
+            raise ValueError(f'"{part}" runs backwards. Write {match[2]}-{match[1]}.')
         accepted.update(range(int(match[1]), int(match[2] or match[1]) + 1))
     return accepted
 
@@ -87,16 +89,11 @@ class Probe(Struct, frozen=True):
     latency: float | None = None
     response: Response | None = None
     remedy: str = ""
+    place: str = ""  # see redirects.place_of
 
     @property
     def ok(self) -> bool:
         return not self.cause
-
-
-def place_of(url: str) -> str:
-    """Where a request ended up, without the parts that change from one visit to the next."""
-    parts = urlsplit(url)
-    return parts.netloc + parts.path.rstrip("/")
 
 
 class Prober:
@@ -123,7 +120,7 @@ class Prober:
         return self._context.trust(self._spec.text("ca-file"), insecure=self._spec.flag("insecure"))
 
     async def probe(self, usual_place: str = "") -> Probe:
-        """`usual_place` is where redirects led while the site was healthy, if known."""
+        """`usual_place` is the `place` of its last healthy answer, if known."""
         url = self._context.expand(self._spec.target)
         try:
             if url.lower().startswith("tcp://"):
@@ -133,6 +130,8 @@ class Prober:
         except Unreachable as failure:
             return await self.failed(failure)
         except BadAnswer as failure:
+            if failure.cause == "size":
+                raise  # that is ronde's limit, and no fault of the site
             return Probe(failure.cause, str(failure), remedy=failure.remedy)
         if probe.ok and self._slow and probe.latency and probe.latency > self._slow:
             words = f"too slow: {probe.latency * 1000:.0f} ms, over {exact(self._slow)}"
@@ -141,16 +140,28 @@ class Prober:
 
     async def failed(self, failure: Unreachable) -> Probe:
         await self._context.engine.verify_online(failure)
-        return Probe(failure.cause, self._context.clean(str(failure)), remedy=failure.remedy)
+        remedy = failure.remedy or _PROPOSALS.get(failure.cause, "")
+        return Probe(failure.cause, self._context.clean(str(failure)), remedy=remedy)
+
+    async def explain(self) -> Explanation | None:
+        if not (command := self._spec.text("logs")):
+            return None
+        from ronde.watches.diagnosis.logs import explain
+
+        return await explain(command, self._context)
 
     async def _connect(self, url: str) -> Probe:
+        try:
+            check_url(url, ("tcp",))
+        except ValueError as error:
+            raise CannotSee(str(error), remedy="Check the variables that it uses.") from None
         parts, timeout = urlsplit(url), self._watch.timeout
         host = parts.hostname or ""
         started = time.perf_counter()
         try:
             async with asyncio.timeout(timeout):
                 transport, _ = await asyncio.get_running_loop().create_connection(
-                    asyncio.Protocol, host, parts.port or 0
+                    asyncio.Protocol, host, parts.port or 0, happy_eyeballs_delay=0.25
                 )
         except TimeoutError:
             raise timed_out(host, timeout) from None
@@ -176,9 +187,13 @@ class Prober:
             return Probe(cause, self._context.clean(words), response.elapsed, response, remedy)
 
         if response.status not in self._accepted:
-            through = f", from the proxy {response.proxy} or the site" if response.proxy else ""
-            return failure(str(response.status), response.status_line + through)
-        if diversion := _diversion(response, usual_place):
+            cause, words = str(response.status), response.status_line
+            relayed = response.proxy and response.url.startswith("http:")  # HTTPS is tunnelled
+            if relayed and response.status in _PROXY_STATUSES:
+                words += f", from the proxy {response.proxy} or the site behind it"
+                return failure(cause, words, PROXY_REMEDY)
+            return failure(cause, words, _PROPOSALS.get(cause, ""))
+        if diversion := redirects.diversion(response, usual_place):
             return failure(
                 "diverted",
                 f"sent to {diversion}: {hide_in_url(response.url.partition('?')[0])}",
@@ -187,17 +202,5 @@ class Prober:
         for wanted in self._spec.many("contains"):
             if self._context.expand(wanted) not in response.text:
                 return failure("missing", f'{response.status}, but the text "{wanted}" is missing')
-        return Probe("", str(response.status), response.elapsed, response)
-
-
-def _diversion(response: Response, usual_place: str) -> str:
-    """A 200 from a login or outage page says nothing good about the page that was asked for."""
-    if len(response.urls) == 1:
-        return ""
-    asked, landed = place_of(response.urls[0]), place_of(response.url)
-    if landed in (asked, usual_place):
-        return ""
-    for pattern, name in ((_SIGN_IN, "a login page"), (_OUTAGE_PAGE, "a status page")):
-        if len(pattern.findall(landed)) > len(pattern.findall(asked)):
-            return name
-    return "another address" if usual_place == asked else ""
+        place = redirects.place_of(response)
+        return Probe("", str(response.status), response.elapsed, response, place=place)

@@ -50,7 +50,8 @@ def summary(events: Sequence[Event]) -> Event:
 
 def heading(event: Event) -> str:
     """The title, with the loop's name: away from the screen nothing else gives it."""
-    named = event.kind == "ronde" or event.loop.rstrip("…") in event.title
+    name, title = (text.casefold().replace("-", " ") for text in (event.loop, event.title))
+    named = event.kind == "ronde" or name.rstrip("…") in title
     return event.title if named else f"{event.loop}: {event.title}"
 
 

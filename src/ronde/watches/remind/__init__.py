@@ -58,7 +58,7 @@ class RemindWatch(Watch[Memory, None]):
             raise ValueError("in and at don't go together. Remove one.")
         if given:
             return spec
-        option, value, text = sentence.split(spec.target)
+        (option, value), text = sentence.split(spec.target)
         return replace(spec.with_options({option: value}), target=text)
 
     @classmethod
@@ -77,14 +77,17 @@ class RemindWatch(Watch[Memory, None]):
     def judge(self, memory: Memory, reading: None, now: float) -> Judgement[Memory]:
         due = memory.due or self.due(self.spec, now)
         text = self.spec.target or "it is time"
-        when = moment(due, now if memory.due else None)
         if due - now > _EARLY:
             wait = Pace(due - now, "until it is due")
             summary = f"due {moment(due)} · {one_line(text, 60)}"
             return Judgement(
                 memory=Memory(due), summary=summary, pending=True, soon=wait, hold=wait
             )
-        late = f"It was due at {when}, {span(now - due)} ago." if now - due >= MINUTE else ""
+        late = (
+            f"It was due at {moment(due, now)}, {span(now - due)} ago."
+            if now - due >= MINUTE
+            else ""
+        )
         whole = text if one_line(text, 150).endswith("…") else ""
         told = Finding(
             title=f"Reminder: {one_line(text, 150)}",

@@ -2,53 +2,63 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
-from ronde.watches.remind.when import looks_like_time, parse_delay, parse_when
+from ronde.watches.remind.when import is_day, looks_like_time, parse_delay, parse_when
+
+Timing = tuple[str, str]  # the option, `in` or `at`, and its value
 
 _LONGEST = 6  # words in a time
 _IN, _AT = ("in", "dans"), ("at", "à")
-_HOW = "as in: remind in 45m check the canary, or: remind at 15:00 call Ana"
 
 
-def split(sentence: str) -> tuple[str, str, str]:
-    """The option (`in` or `at`), its value, and the text. Raises ValueError."""
+def split(sentence: str) -> tuple[Timing, str]:
+    """The time and the text. Raises ValueError."""
     words = re.sub(r"^(?:me|moi)\s+", "", sentence, flags=re.I).split()
-    sizes = range(min(_LONGEST, len(words)), 0, -1)
-    cuts = [(words[:size], words[size:]) for size in sizes]
-    if _leads_a_time(words):
-        # A time that starts the sentence must be read, even if a later one is easier to.
-        for phrase, rest in cuts:
-            if timing := _timing(phrase):
-                return *timing, _text(rest)
-        (parse_delay if words[0].lower() in _IN else parse_when)(words[1])
-    # With no "at" or "in", a time must be more than a word that the text could start with.
-    cuts = [cut for cut in cuts if len(cut[0]) > 1 or len(cut[0][0]) > 3]
-    cuts += [(words[-size:], words[:-size]) for size in sizes]
-    for phrase, rest in cuts:
-        if timing := _timing(phrase):
-            return *timing, _text(rest)
-    raise ValueError(f"it needs a time, {_HOW}")
+    first, rest = _take(words, leading=True)
+    if first is None or is_day(first[1]):
+        last, text = _take(rest, leading=False)
+        _refuse_half_a_time(text[:2])
+        if not last:
+            _refuse_half_a_time(text[-2:])
+        elif not first:
+            first, rest = last, text
+        elif looks_like_time(both := f"{first[1]} {last[1]}") and last[0] == "at":
+            first, rest = ("at", both), text
+        else:
+            first, rest = _take(words, leading=False)  # the day was only a word of the text
+    if first is None:
+        raise ValueError(
+            "it needs a time, as in: remind in 45m check the canary, or: remind at 15:00 call Ana"
+        )
+    return first, re.sub(r"^(?:to|that|de) ", "", " ".join(rest))
 
 
-def _leads_a_time(words: Sequence[str]) -> bool:
-    return len(words) > 1 and words[0].lower() in _IN + _AT and words[1][0].isdigit()
+def _take(words: list[str], *, leading: bool) -> tuple[Timing | None, list[str]]:
+    """The longest time at one end, and the other words."""
+    for size in range(min(_LONGEST, len(words)), 0, -1):
+        phrase, rest = (words[:size], words[size:]) if leading else (words[-size:], words[:-size])
+        if timing := _timing(phrase, leading):
+            return timing, rest
+    return None, words
 
 
-def _timing(phrase: Sequence[str]) -> tuple[str, str] | None:
+def _timing(phrase: Sequence[str], leading: bool) -> Timing | None:
     lead = phrase[0].lower()
     value = " ".join(phrase[1:] if lead in _IN + _AT else phrase).rstrip(",:.")
-    if lead in _IN:
-        try:
+    if lead in _IN or (leading and lead[0].isdigit()):
+        with suppress(ValueError):
             parse_delay(value)
-        except ValueError:
-            return None
-        return "in", value
-    # A bare 2h could be a delay or two o'clock.
-    if looks_like_time(value) and (lead in _AT or not re.fullmatch(r"\d+h\d*", value)):
-        parse_when(value)
-        return "at", value
-    return None
+            return "in", value
+    # With no "at", a closing 2h is more likely a part of the text.
+    bare_hours = lead not in _AT and re.fullmatch(r"\d+h\d*", value)
+    if lead in _IN or bare_hours or not looks_like_time(value):
+        return None
+    parse_when(value)
+    return "at", value
 
 
-def _text(words: Sequence[str]) -> str:
-    return re.sub(r"^(?:to|that|de) ", "", " ".join(words))
+def _refuse_half_a_time(pair: Sequence[str]) -> None:
+    """`at 3` and `in 45` were meant as times, so they are not left in the text."""
+    if len(pair) == 2 and pair[0].lower() in _IN + _AT and pair[1][0].isdigit():
+        (parse_delay if pair[0].lower() in _IN else parse_when)(pair[1])

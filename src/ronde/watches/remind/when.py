@@ -21,12 +21,12 @@ _WEEKDAYS = {
 _DAYS_AHEAD = {"today": 0, "aujourd'hui": 0, "tomorrow": 1, "demain": 1}
 _NAMED_TIMES = {"noon": time(12), "midi": time(12), "midnight": time(0), "minuit": time(0)}
 _MORNING = time(9)
-_DAY = rf"(?:on |le )?(\d{{4}}-\d\d-\d\d|{'|'.join([*_DAYS_AHEAD, *_WEEKDAYS])})"
+_DAY = rf"(?:on |le )?(?P<day>\d{{4}}-\d\d-\d\d|{'|'.join([*_DAYS_AHEAD, *_WEEKDAYS])})"
 _TIME = (
-    r"(?:at |à )?(\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|\d\d?h(?:\d\d)?"
+    r"(?:at |à )?(?P<clock>\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|\d\d?h(?:\d\d)?"
     rf"|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:z|utc|[+-]\d\d:?\d\d))?|{'|'.join(_NAMED_TIMES)})"
 )
-_FORMS = (re.compile(rf"{_DAY}(?:(?:,? |t){_TIME})?"), re.compile(rf"(){_TIME}(?: {_DAY})?"))
+_FORMS = (re.compile(rf"{_DAY}(?:(?:,? |t){_TIME})?"), re.compile(rf"{_TIME}(?: {_DAY})?"))
 
 
 class When(Struct, frozen=True):
@@ -58,6 +58,10 @@ def _plain(text: str) -> str:
     return " ".join(text.lower().replace("’", "'").split())
 
 
+def is_day(text: str) -> bool:
+    return bool(re.fullmatch(_DAY, _plain(text)))
+
+
 def looks_like_time(text: str) -> bool:
     return any(form.fullmatch(_plain(text)) for form in _FORMS)
 
@@ -69,8 +73,7 @@ def parse_when(text: str) -> When:
         raise ValueError(
             f'"{shown}" is not a time. Write it like 15:00, 3pm, tomorrow 9:00 or 2027-03-28 9:00.'
         )
-    day, clock = match[1] or match.groups()[-1] or "", match[2]
-    day = day if re.fullmatch(_DAY, day) else ""
+    day, clock = match["day"] or "", match["clock"]
     try:
         if day[:1].isdigit() and not 1971 <= date.fromisoformat(day).year <= 2999:
             raise ValueError

@@ -1,0 +1,187 @@
+"""Kills ronde with SIGKILL at random moments while sites flip, and checks what it promises.
+
+Usage: python -m benchmarks.crashes [KILLS [SEED]]
+
+Half of the kills hit `ronde run`, and half the engine of kept loops. A third come at any moment
+of the process's life, a third just after a look, and a third around a delivery.
+"""
+
+import json
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.system import eventually
+from tests.support.web import WebServer
+
+SITES = 6
+
+
+@dataclass
+class Message:
+    life: int  # which process sent it
+    notices: list[str]
+
+
+class World:
+    """The sites and the webhook. A site flips once its last flip is told, so each must be."""
+
+    def __init__(self):
+        self.flips = Counter(dict.fromkeys(map(str, range(SITES)), 1))
+        self.flipping = True
+        self.messages = []
+        self.told = {}
+        self.looked, self.received = threading.Event(), threading.Event()
+        self._lock = threading.Lock()
+        self.server = WebServer(self._answer)
+
+    def _answer(self, request):
+        _, what, which = request.path.split("/")
+        if what == "site":
+            self.looked.set()
+            return 503 if self.flips[which] % 2 else 200
+        try:
+            message = json.loads(request.body)
+        except ValueError:
+            return 400  # the kill cut it short
+        events = message["data"].get("events", [message])
+        with self._lock:
+            self.messages.append(Message(int(which), [event["id"] for event in events]))
+            for event in events:
+                if self.told.setdefault(event["id"], event) is event and self.flipping:
+                    self.flips[event["loop"]] += 1
+        self.received.set()
+        time.sleep(0.005)
+        return 200
+
+    def loop_file(self):
+        url = self.server.url
+        return "".join(
+            f'[[loop]]\nname = "{name}"\ntarget = "{url}/site/{name}"\nevery = "1s"\n'
+            f'notify = "{url}/hook/${{LIFE}}"\n'
+            for name in self.flips
+        )
+
+
+def read_copy(database, folder):
+    """The recorded notices, and those still owed. Recovering the original is left to ronde."""
+    for old in folder.glob("copy.db*"):
+        old.unlink()
+    for part in database.parent.glob(f"{database.name}*"):
+        if not part.name.endswith(("-shm", ".lock")):
+            shutil.copy(part, folder / part.name.replace(database.name, "copy.db"))
+    with closing(sqlite3.connect(folder / "copy.db")) as copy:
+        assert copy.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        if not copy.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            return [], set()
+        rows = copy.execute("SELECT body, number IN (SELECT event FROM outbox) FROM events")
+        events = [(json.loads(body), owed) for body, owed in rows]
+    notices = [event for event, _ in events if event.get("notice", True) and event["key"]]
+    return notices, {event["id"] for event, owed in events if owed}
+
+
+class Trial:
+    def __init__(self, folder, *, kept):
+        self.folder, self.kept, self.world = folder, kept, World()
+        self.database = folder / ("ronde.db" if kept else "state.db")
+        self.recorded, self.owed_at_kill = [], []
+        self.env = {"PATH": os.environ["PATH"], "RONDE_HOME": str(folder)}
+        (folder / "loops.toml").write_text(self.world.loop_file())
+        (folder / "config.toml").write_text("history = 100000\n")
+
+    def ronde(self, *words, module="ronde"):
+        env = self.env | {"LIFE": str(len(self.owed_at_kill))}
+        argv = [sys.executable, "-m", module, *map(str, words)]
+        return subprocess.Popen(argv, env=env, cwd=self.folder, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        self.world.looked.clear()
+        self.world.received.clear()
+        if self.kept:
+            return self.ronde(self.folder, self.folder, module="ronde.daemon")
+        return self.ronde("run", "-f", "loops.toml", "--state", self.database)
+
+    def live_and_die(self, wait):
+        process = self.start()
+        try:
+            if self.kept and not self.owed_at_kill:
+                eventually((self.folder / "socket" / "engine").exists, describe=process.poll)
+                assert self.ronde("add", "-f", "loops.toml").wait() == 0
+            wait()
+            assert process.poll() is None, "ronde did not start, or stopped by itself"
+        finally:
+            process.kill()
+            process.wait()
+        recorded, owed = read_copy(self.database, self.folder)
+        assert recorded[: len(self.recorded)] == self.recorded, "a recorded notice is gone"
+        self.recorded = recorded
+        self.owed_at_kill.append(owed)
+
+    def any_moment(self, dice):
+        trigger = dice.choice([None, self.world.looked, self.world.received])
+        assert trigger is None or trigger.wait(60), "ronde neither looks nor tells"
+        time.sleep(dice.uniform(0, 0.015 if trigger else 3))
+
+    def all_is_told(self):
+        world = self.world
+        eventually(lambda: len(world.told) >= world.flips.total(), describe=lambda: world.flips)
+        assert world.looked.wait(60)
+        time.sleep(1.2)  # one more turn, in which nothing may be told again
+
+    def run(self, kills, dice):
+        try:
+            for _ in range(kills):
+                self.live_and_die(lambda: self.any_moment(dice))
+            self.world.flipping = False
+            self.live_and_die(self.all_is_told)
+        finally:
+            self.world.server.stop()
+        return self.verify()
+
+    def verify(self):
+        world = self.world
+        for name, flips in world.flips.items():
+            types = [event["type"] for event in self.recorded if event["loop"] == name]
+            expected = (["failing", "recovered"] * flips)[:flips]
+            assert types == expected, f"site {name} flipped {flips} times, and has {types}"
+        messages = sorted(world.messages, key=lambda message: message.life)
+        arrivals = [notice for message in messages for notice in message.notices]
+        in_order = [event["id"] for event in self.recorded]
+        assert list(dict.fromkeys(arrivals)) == in_order, "a notice is lost, or out of order"
+        last_of_life = {message.life: message for message in messages}
+        earlier, repeats = {}, 0
+        for message in messages:
+            for notice in message.notices:
+                if before := earlier.get(notice):
+                    cut_short = before is last_of_life[before.life] and before.life < message.life
+                    assert cut_short, "a notice that was not in flight at a kill came again"
+                    assert notice in self.owed_at_kill[before.life], "it was marked as delivered"
+                    repeats += 1
+                earlier[notice] = message
+        owing = sum(map(bool, self.owed_at_kill))
+        return Counter(notices=len(in_order), repeats=repeats, kills_with_notices_owed=owing)
+
+
+def main(kills=200, seed=1):
+    dice, tally = random.Random(seed), Counter(kills=kills)
+    for kept, share in ((False, kills // 2), (True, kills - kills // 2)):
+        with tempfile.TemporaryDirectory(prefix="ronde-crashes-") as folder:
+            tally.update(Trial(Path(folder), kept=kept).run(share, dice))
+    return tally
+
+
+if __name__ == "__main__":
+    for what, number in main(*map(int, sys.argv[1:])).items():
+        print(f"{number:5} {what.replace('_', ' ')}")
+    print("The database always opened. Each flip was recorded once and delivered, in order.")
+    print("Each repeat was the message in flight at a kill, and carried the same id.")

@@ -1,0 +1,145 @@
+"""The schedulers of this machine. None of them reads a shell's profile."""
+
+import os
+import plistlib
+import re
+import shlex
+import sys
+
+from ronde.cli.schedulers.interval import cron_fields
+from ronde.cli.schedulers.job import Job
+from ronde.model.errors import UsageError
+from ronde.model.times import MINUTE
+
+_PLACES = ("RONDE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE")
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")  # they may hold a password
+_LONGEST_CRON_COMMAND = 990  # Debian's cron refuses 1,000 bytes
+
+
+def _argv(job: Job, mode: str) -> list[str]:
+    # -P keeps a module in the loops' folder from standing in for one of ronde's.
+    ronde = [sys.executable, "-P", "-m", "ronde"]
+    return [*ronde, "run", "-f", str(job.file), "--state", str(job.state), mode]
+
+
+def _environment() -> dict[str, str]:
+    folders = dict.fromkeys(os.environ.get("PATH", os.defpath).split(":"))
+    env = {"PATH": ":".join(filter(os.path.isdir, folders))}
+    return env | {name: os.environ[name] for name in _PLACES if os.environ.get(name)}
+
+
+def _variables(job: Job) -> list[str]:
+    return job.variables + [name for name in os.environ if name.lower() in _PROXIES]
+
+
+def _first_steps(job: Job, variables: list[str], *, desktop: bool) -> list[str]:
+    steps = []
+    if variables:
+        steps.append(f"Set these in {job.secrets_file}, and chmod 600 it:")
+        steps += [f"  {name}='…'" for name in variables]
+    if unheard := job.unheard(desktop=desktop):
+        steps.append(f"No channel will tell you about {unheard}. Set notify in {job.file.name}.")
+    return steps
+
+
+def _header(variables: list[str]) -> str:
+    needs = f" Variables to set: {', '.join(variables)}" if variables else ""
+    return f"Written by `ronde schedule`.{needs}"
+
+
+def _unit_word(text: str) -> str:
+    return '"' + re.sub(r'[\\"]', r"\\\g<0>", text).replace("%", "%%") + '"'
+
+
+def systemd_unit(job: Job) -> tuple[str, list[str]]:
+    argv, variables = _argv(job, "--no-expiry"), _variables(job)
+    if re.search(r"[\\'\"$]", argv[0]):
+        argv.insert(0, "/usr/bin/env")  # systemd takes these in an argument, not in a program
+    secrets = re.sub(r"[\\*?\[]", r"\\\g<0>", str(job.secrets_file))  # it is read as a glob
+    environment = (_unit_word(f"{name}={value}") for name, value in _environment().items())
+    unit = f"""\
+# {_header(variables)}
+[Unit]
+Description=ronde watches the loops of {job.name}
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart={" ".join(_unit_word(word).replace("$", "$$") for word in argv)}
+WorkingDirectory={os.path.join(job.folder, "").replace("%", "%%")}
+Environment={" ".join(environment)}
+EnvironmentFile=-{secrets.replace("%", "%%")}
+Restart=on-failure
+RestartSec=10
+SuccessExitStatus=143
+# ronde alone gets SIGTERM, so that it doesn't see the commands that it watches fail.
+KillMode=mixed
+
+[Install]
+WantedBy=default.target
+"""
+    return unit, [
+        *_first_steps(job, variables, desktop=True),
+        f"Save the unit as ~/.config/systemd/user/{job.name}.service, then:",
+        "  systemctl --user daemon-reload",
+        f"  systemctl --user enable --now {job.name}",
+        "  loginctl enable-linger    # from boot, and after you log out",
+        f"Its events: journalctl --user -u {job.name}",
+    ]
+
+
+def launchd_job(job: Job) -> tuple[str, list[str]]:
+    argv, variables = _argv(job, "--no-expiry"), _variables(job)
+    if variables:
+        script = 'set -a; [ ! -f "$0" ] || . "$0"; exec "$@"'
+        argv = ["/bin/sh", "-c", script, str(job.secrets_file), *argv]
+    job.loops.home.prepare()
+    log = job.loops.home.state / f"{job.name}.log"
+    plist = {
+        "Label": job.name,
+        "ProgramArguments": argv,
+        "WorkingDirectory": str(job.folder),
+        "EnvironmentVariables": _environment(),
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "StandardOutPath": str(log),
+        "StandardErrorPath": str(log),
+    }
+    path = f"~/Library/LaunchAgents/{job.name}.plist"
+    text = plistlib.dumps(plist, sort_keys=False).decode()
+    return text.replace("<plist", f"<!-- {_header(variables)} -->\n<plist", 1), [
+        *_first_steps(job, variables, desktop=True),
+        f"Save it as {path}, then:",
+        f"  launchctl bootstrap gui/$(id -u) {path}",
+        f"It runs while you are logged in. Its events: {log}",
+    ]
+
+
+def _cron_word(text: str) -> str:
+    """The same to cron and to a bare shell. Cron ends a command at %, and some halve \\\\."""
+    return "\\%".join(shlex.quote(part).replace("\\", "\\''") for part in text.split("%"))
+
+
+def _cron_command(job: Job, env: dict[str, str], variables: list[str]) -> str:
+    secrets = _cron_word(str(job.secrets_file))
+    load = f"set -a; [ ! -f {secrets} ] || . {secrets}; " if variables else ""
+    words = [f"{name}={_cron_word(value)}" for name, value in env.items()]
+    words += map(_cron_word, _argv(job, "--once"))
+    return f"{load}cd {_cron_word(str(job.folder))} && {' '.join(words)}"
+
+
+def cron_line(job: Job, every: str | None) -> tuple[str, list[str]]:
+    fields, notes = cron_fields(job.loops.specs, every, MINUTE)
+    env, variables = _environment(), _variables(job)
+    command = _cron_command(job, env, variables)
+    if len(command.encode()) > _LONGEST_CRON_COMMAND:
+        del env["PATH"]
+        variables.append("PATH")
+        command = _cron_command(job, env, variables)
+        notes.append("Your PATH is too long for a line of cron, so it is among the variables.")
+    if len(command.encode()) > _LONGEST_CRON_COMMAND:
+        raise UsageError("The paths are too long for cron. Use shorter ones.")
+    return f"{fields} {command}", [
+        *_first_steps(job, variables, desktop=False),
+        "Add the line with `crontab -e`. A quiet run prints nothing, so cron mails only news.",
+        *notes,
+    ]

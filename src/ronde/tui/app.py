@@ -87,9 +87,10 @@ class RondeApp(TerminalApp):
     def _draw(self) -> None:
         self._draw_asked = False
         now = Now(time.time())
-        frame = draw(self.desk, max(20, self.size.width), max(4, self.size.height), now)
+        width = max(20, self.size.width)
+        frame = draw(self.desk, width, max(4, self.size.height), now)
         for name, lines in vars(frame).items():
-            self._parts[name].show(lines)
+            self._parts[name].show(lines, width)
         self._show_field()
         unread = len(self.desk.news.stories)
         state = "(stopped) " if self.desk.connection.trouble else f"({unread}) " if unread else ""
@@ -104,9 +105,8 @@ class RondeApp(TerminalApp):
         if self._typing.display != bool(field):
             self._typing.display = bool(field)
         if field:
-            label = self._parts["label"]
-            label.styles.width = len(field.label) + 2
-            label.show([line((f" {field.label} ", f"{BOLD} {ACCENT}"))])
+            label = line((f" {field.label} ", f"{BOLD} {ACCENT}"))
+            self._parts["label"].show([label], label.cell_len)
             self._entry.placeholder = field.placeholder
             field.text = line(field.text).plain
         self._entry.set_text(field.text if field else "")

@@ -1,7 +1,9 @@
 """The screen's few widgets. They are made once and reused, since Textual leaks removed ones."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
+from rich.style import Style
 from rich.text import Text
 from textual.binding import Binding
 from textual.geometry import Region
@@ -29,19 +31,36 @@ class Lines(Widget):
         super().__init__(id=name)
         self.auto_links = False
         self._lines: Sequence[Text] = ()
+        self._strips: dict[int, Strip] = {}  # by the identity of a line that is on show
+        self._width = 0
 
-    def show(self, lines: Sequence[Text]) -> None:
+    def show(self, lines: Sequence[Text], width: int) -> None:
         before, self._lines = self._lines, lines
-        if len(lines) != len(before):
-            self.styles.height = len(lines)
+        known = self._strips if width == self._width else {}
+        resized, self._width = (len(lines), width) != (len(before), self._width), width
+        self._strips = {id(text): known.get(id(text)) or self._strip(text) for text in lines}
+        if resized:
+            self.styles.width, self.styles.height = width, len(lines)
             self.refresh()
         elif changed := [y for y, text in enumerate(lines) if text != before[y]]:
-            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
-    def render_line(self, y: int) -> Strip:
-        text = self._lines[y] if y < len(self._lines) else Text()
-        strip = Strip(text.render(CONSOLE)).adjust_cell_length(self.size.width)
-        return strip.apply_style(self.rich_style)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """With no border or padding, Textual's own pass over each line would only cost time."""
+        lines = self._lines[crop.y : crop.bottom]
+        strips = [self._strips[id(text)].crop_extend(crop.x, crop.right, None) for text in lines]
+        return strips + [Strip.blank(crop.width)] * (crop.height - len(strips))
+
+    @cached_property
+    def _base_style(self) -> Style:
+        return self.rich_style
+
+    def _strip(self, text: Text) -> Strip:
+        strip = Strip(text.render(CONSOLE)).adjust_cell_length(self._width)
+        strip = strip.apply_style(self._base_style)
+        for line_filter in self.get_line_filters():
+            strip = strip.apply_filter(line_filter, self.screen.styles.background)
+        return strip
 
 
 class Entry(Input):

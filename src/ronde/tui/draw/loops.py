@@ -2,17 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from ronde.model.looks import STATE_GLYPHS, STATE_TONES
-from ronde.model.times import moment
+from ronde.model.times import HOUR, coarse, moment
 from ronde.model.view import LoopView
 from ronde.text.clean import count
 from ronde.text.wording import cadence, status
 from ronde.tui.draw.clock import Now
-from ronde.tui.draw.text import BOLD, DIM, TONES, Part, cell, dotted, line, marker, paragraphs
+from ronde.tui.draw.text import (
+    BOLD,
+    DIM,
+    TONES,
+    Part,
+    cell,
+    clickable,
+    dotted,
+    line,
+    marker,
+    paragraphs,
+)
 from ronde.tui.state.board import Census
 
 _BARS = "▁▂▃▄▅▆▇"
@@ -20,6 +32,7 @@ _GAP = 2
 _LEAD = 4  # the marker and the glyph
 _LEAST_STATUS, _MOST_STATUS = 24, 56
 _COUNTDOWN, _WITH_NOTES = 8, 25
+_BEFORE_SPARK = 17  # "up · 200 · 184 ms"
 _FLAT_BELOW = 100  # milliseconds: jitter under this is no news
 
 
@@ -27,6 +40,7 @@ _FLAT_BELOW = 100  # milliseconds: jitter under this is no news
 class Columns:
     """Widths; 0 drops a column. They ignore what the loops see, so they hold still."""
 
+    whole: int
     name: int
     status: int
     cadence: int
@@ -44,7 +58,7 @@ class Columns:
                 break
         seen = min(left, max(_LEAST_STATUS, left * 3 // 4), _MOST_STATUS)
         seen = seen if kept[1] and left > 40 else left
-        return cls(name, seen, kept[0], kept[1] and kept[1] + left - seen)
+        return cls(width, name, seen, kept[0], kept[1] and kept[1] + left - seen)
 
 
 def sparkline(latencies: Sequence[int]) -> str:
@@ -57,52 +71,57 @@ def sparkline(latencies: Sequence[int]) -> str:
 def name_cells(loop: LoopView, width: int, selected: bool) -> Text:
     glyph = (STATE_GLYPHS[loop.state], TONES[STATE_TONES[loop.state]] or DIM)
     style = DIM if loop.ended else BOLD if selected else ""
-    return line(marker(selected), glyph, " ", cell(width, (loop.name, style)), " " * _GAP)
+    return line(marker(selected), " ", glyph, " ", cell(width, (loop.name, style)), " " * _GAP)
 
 
-def row(loop: LoopView, columns: Columns, width: int, selected: bool, now: Now) -> list[Text]:
+def row(loop: LoopView, columns: Columns, selected: bool, now: Now) -> list[Text]:
     """An adaptive wait's reason, or a spend, gets a second line rather than being cut."""
-    words, spark = status(loop, now.at), sparkline(loop.latencies)
+    return _row(loop, columns, selected, status(loop, now.at), now.countdown(loop))
+
+
+@lru_cache(maxsize=256)  # scrolling then builds one row, not a screenful
+def _row(loop: LoopView, columns: Columns, selected: bool, words: str, turn: str) -> list[Text]:
+    spark = sparkline(loop.latencies)
     quiet = loop.ended or loop.paused
     style = DIM if quiet else TONES["bad"] if loop.state == "failing" else ""
-    spark = "" if quiet or cell_len(words) + _GAP + len(spark) > columns.status else spark
+    if quiet or max(cell_len(words), _BEFORE_SPARK) + _GAP + len(spark) > columns.status:
+        spark = ""
+    elif spark:
+        words = words.ljust(_BEFORE_SPARK)
     parts: list[Part] = [
-        " ",
         name_cells(loop, columns.name, selected),
         cell(columns.status, (words, style), (f"  {spark}" if spark else "", DIM)),
     ]
     if columns.cadence:
         parts.append(cell(columns.cadence + _GAP, ("  " + cadence(loop), DIM)))
-    turn = now.countdown(loop)
     notes = dotted([loop.why if loop.next_at else "", loop.spent])
     whole = dotted([turn, notes])
-    spills = cell_len(whole) > columns.turn and notes and (loop.adaptive or loop.spent)
+    fits = cell_len(whole) <= columns.turn
     if columns.turn:
-        shown = turn if spills or columns.turn < _WITH_NOTES - 10 else whole
-        parts.append(cell(columns.turn + _GAP, ("  " + shown, DIM)))
-    if not spills:
-        return [line(*parts)]
-    indent = _LEAD + (columns.name + _GAP if columns.turn else 0)
-    below = paragraphs(notes if columns.turn else whole, width - 1, DIM, " " * indent)
-    return [line(*parts), *below]
+        parts.append(cell(columns.turn + _GAP, ("  " + (whole if fits else turn), DIM)))
+    lines = [line(*parts)]
+    if not fits and notes and (loop.adaptive or loop.spent):
+        indent = " " * (_LEAD + (columns.name + _GAP if columns.turn else 0))
+        lines += paragraphs(notes if columns.turn else whole, columns.whole - 1, DIM, indent)
+    return [clickable(text, "row", loop.key) for text in lines]
 
 
-def pending_row(loop: LoopView, name_width: int, width: int, selected: bool, now: Now) -> Text:
+def pending_row(
+    loop: LoopView, name_width: int, width: int, selected: bool, now: Now
+) -> list[Text]:
     due = loop.next_at
-    near = due is not None and due - now.at < 20 * 3600
+    near = due is not None and due - now.at < 20 * HOUR
     at = moment(due, due if near else now.at, seconds=near) if due else ""
     turn = "paused" if loop.paused else now.countdown(loop) or "no turn"
-    expiry = f"expires {moment(loop.expires_at, now.at)}" if loop.expires_at else ""
-    facts = dotted([cadence(loop), loop.why if due else "", loop.spent, expiry])
-    wide = width >= 60
-    return cell(
-        width - 1,
-        " ",
-        name_cells(loop, min(name_width, max(12, width // 4)), selected),
-        cell(_COUNTDOWN + 1, turn),
-        f" {at:<9} " if wide else "",
-        (facts, DIM),
-    )
+    name = name_cells(loop, min(name_width, max(12, width // 4)), selected)
+    first = line(name, cell(_COUNTDOWN + 1, turn), f"{at:<8}  ")
+    notes = dotted([cadence(loop), loop.why if due else "", loop.spent])
+    if width < 70:
+        return [cell(width, first), *paragraphs(notes, width - 1, DIM, " " * _LEAD)]
+    if loop.expires_at:
+        longer = dotted([notes, f"expires in {coarse(loop.expires_at - now.at)}"])
+        notes = longer if first.cell_len + cell_len(longer) < width else notes
+    return paragraphs(notes, width - 1, DIM, first)
 
 
 def summary(census: Census, unread: int, quiet_since: float, now: Now) -> Text:

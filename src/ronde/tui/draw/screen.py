@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ronde.tui.desk import Desk
 
 _ROOMY = 16  # from this height, blank lines set the parts apart
+_BLANK = line()
 _SIGNS = {"bad": "✖ ", "attention": "! "}
 
 
@@ -32,7 +33,7 @@ def draw(desk: "Desk", width: int, height: int, now: Now) -> Frame:
     now.redraw_at(desk.board.tidy(desk.news.loops, now.at))
     top, roomy = desk.top, height >= _ROOMY
     sheet = next(layer for layer in reversed(desk.layers) if layer.fills)
-    gap = [line()] if roomy else []
+    gap = [_BLANK] if roomy else []
     footer = line(" ", hints(top.footer(), width - 2))
     alarm = _alarm(desk, width)
     room = height - 2 - len(gap) - len(alarm) - bool(top.field)
@@ -46,7 +47,7 @@ def draw(desk: "Desk", width: int, height: int, now: Now) -> Frame:
     title = sheet.title() or _standing(desk, now)
     name = line(" ", ("ronde", f"{BOLD} {ACCENT}"), (f" {desk.banner}".rstrip(), ACCENT))
     header = spread(width, line(name, "   ", title), line((f" {sheet.position()} ", DIM)))
-    body += [line()] * (room - len(body))
+    body += [_BLANK] * (room - len(body))
     return Frame([header, *alarm, *gap], body, box, [*remarks, footer])
 
 

@@ -62,11 +62,11 @@ def dotted(parts: Iterable[str]) -> str:
 
 
 @lru_cache(maxsize=512)
-def _target(name: str, value: str | int) -> Style:
+def _target(name: str, value: str) -> Style:
     return Style.from_meta({name: value})
 
 
-def clickable(text: Text, name: str, value: str | int) -> Text:
+def clickable(text: Text, name: str, value: str) -> Text:
     """A click presses a "key", or picks a "row" of the body or a "choice" in the box."""
     text.stylize(_target(name, value))
     return text

@@ -79,8 +79,8 @@ class Layer:
     def move(self, rows: int) -> None:
         """By keys, or the mouse's wheel."""
 
-    def click(self, row: int, *, double: bool) -> None:
-        """On a row of this layer."""
+    def click(self, row: str, *, double: bool) -> None:
+        """On the row that was made clickable under that name."""
 
     def edited(self) -> None:
         """The field's text has changed."""

@@ -96,8 +96,10 @@ class History(Layer):
             when = moment(event.at, now.at, seconds=width >= 60)
             named = "" if event.loop in event.title or not event.key else f"{event.loop}: "
             style = BOLD if selected else "" if event.notice else DIM
-            lead = line(" ", marker(selected), (f"{when} ", DIM), drawing.glyph(event), " ")
-            return [clickable(cell(width - 1, lead, (named + event.title, style)), "row", place)]
+            lead = line(marker(selected), (f" {when} ", DIM), drawing.glyph(event), " ")
+            return [
+                clickable(cell(width - 1, lead, (named + event.title, style)), "row", str(place))
+            ]
 
         return self._window.lines(len(self.events), self._cursor, height, draw)
 
@@ -116,8 +118,8 @@ class History(Layer):
         self._cursor = within(self._cursor + rows, len(self.events))
         self._fetch()
 
-    def click(self, row: int, *, double: bool) -> None:
-        self.move(row - self._cursor)
+    def click(self, row: str, *, double: bool) -> None:
+        self.move(int(row) - self._cursor)
         if double:
             self._show()
 

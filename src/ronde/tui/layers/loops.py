@@ -44,8 +44,7 @@ class LoopList(Layer):
         loops, selected = self.order()[0], self.desk.board.selected
 
         def draw(place: int) -> list[Text]:
-            lines = self.row(loops[place], width, loops[place] is selected, now)
-            return [clickable(text, "row", place) for text in lines]
+            return self.row(loops[place], width, loops[place] is selected, now)
 
         return self._window.lines(len(loops), self._cursor(), height, draw)
 
@@ -60,8 +59,8 @@ class LoopList(Layer):
         if loops := self.order()[0]:
             self.desk.board.select(loops[within(self._cursor() + rows, len(loops))].key)
 
-    def click(self, row: int, *, double: bool) -> None:
-        self.move(row - self._cursor())
+    def click(self, row: str, *, double: bool) -> None:
+        self.desk.board.select(row)
         if double and (loop := self.desk.board.selected):
             show_loop(self.desk, loop)
 
@@ -104,7 +103,8 @@ class Pending(LoopList):
         return census.pending, census.pending_at
 
     def row(self, loop: LoopView, width: int, selected: bool, now: Now) -> list[Text]:
-        return [pending_row(loop, self.desk.board.census.name_width, width, selected, now)]
+        lines = pending_row(loop, self.desk.board.census.name_width, width, selected, now)
+        return [clickable(text, "row", loop.key) for text in lines]
 
     def title(self) -> Text:
         loops = count(len(self.order()[0]), "loop")

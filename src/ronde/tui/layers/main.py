@@ -37,18 +37,19 @@ class Main(LoopList):
         super().__init__(desk)
         self._pane = Pane(desk)
         self._example = 0
+        self._columns: drawing.Columns
 
     def order(self) -> tuple[Sequence[LoopView], Mapping[str, int]]:
         census = self.desk.board.census
         return census.listed, census.listed_at
 
     def row(self, loop: LoopView, width: int, selected: bool, now: Now) -> list[Text]:
-        columns = drawing.Columns.fit(self.desk.board.census, width)
-        return drawing.row(loop, columns, width, selected, now)
+        return drawing.row(loop, self._columns, selected, now)
 
     def body(self, width: int, height: int, now: Now) -> list[Text]:
         if self._teaching:
             return self._lesson(width, height)
+        self._columns = drawing.Columns.fit(self.desk.board.census, width)
         return super().body(width, height, now)
 
     def box(self, width: int, most: int, now: Now) -> list[Text]:
@@ -67,9 +68,9 @@ class Main(LoopList):
         for place, (example, purpose) in enumerate(FIRST_LOOPS.items()):
             chosen = place == self._example
             text = (example, f"{BOLD} {ACCENT}" if chosen else ACCENT)
-            rows = [cell(width, " ", marker(chosen), " ", text)]
-            rows += [line("   ", (purpose, DIM))] if roomy else []
-            lines += [*(clickable(row, "row", place) for row in rows), *gap]
+            rows = [cell(width, marker(chosen), " ", text)]
+            rows += [line("  ", (purpose, DIM))] if roomy else []
+            lines += [*(clickable(row, "row", example) for row in rows), *gap]
         lines.append(line(("  Or see it at work first: ", DIM), "ronde demo"))
         return lines[:height]
 
@@ -78,9 +79,9 @@ class Main(LoopList):
             self._example = within(self._example + rows, len(FIRST_LOOPS))
         super().move(rows)
 
-    def click(self, row: int, *, double: bool) -> None:
+    def click(self, row: str, *, double: bool) -> None:
         if self._teaching:
-            self.prompt(list(FIRST_LOOPS)[row])
+            self.prompt(row)
         else:
             super().click(row, double=double)
 

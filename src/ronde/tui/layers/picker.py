@@ -44,7 +44,7 @@ class Picker(Layer):
             name = cell(names, (choice.name, BOLD if selected else ""))
             shortcut = (f"{choice.key:<{keys}}  " if keys else "", ACCENT)
             text = line(marker(selected), " ", name, "  ", shortcut, (choice.note, DIM))
-            return [clickable(text, "choice", place)]
+            return [clickable(text, "choice", str(place))]
 
         height = max(1, min(most - 2, _TALLEST))
         lines = self._window.lines(len(choices), self._cursor, height, draw)
@@ -59,8 +59,8 @@ class Picker(Layer):
     def move(self, rows: int) -> None:
         self._cursor = within(self._cursor + rows, len(self._choices))
 
-    def click(self, row: int, *, double: bool) -> None:
-        self._cursor = row
+    def click(self, row: str, *, double: bool) -> None:
+        self._cursor = int(row)
         self._choose()
 
     def _choose(self) -> None:

@@ -1,0 +1,199 @@
+"""Reading and judging a pull request."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ronde.model.events import Finding
+from ronde.model.judgement import Ending, Judgement, Problem
+from ronde.watches.github import checks as ci
+from ronde.watches.github.api import GitHub, Hidden
+from ronde.watches.github.memory import Memory
+from ronde.watches.github.shapes import Comment, Pull, Review, User
+from ronde.watches.github.talk import APPROVED, CHANGES, Talk, Teller
+from ronde.watches.github.target import Subject
+from ronde.watches.github.verdict import RUNNING, failure
+from ronde.watches.replies import ending
+
+
+class PullReading(Struct, frozen=True):
+    pull: Pull
+    talk: Talk
+    checks: ci.Checks
+
+
+async def read_pull(api: GitHub, subject: Subject, *, bots: bool) -> PullReading:
+    root = f"/repos/{subject.repository}"
+    path = f"{root}/pulls/{subject.id}"
+    pull = await api.get(path, Pull)
+    # Reviews first, so that a verdict is never seen without the comments that came with it.
+    reviews = await api.all(f"{path}/reviews", list[Review], list)
+    inline = await api.all(f"{path}/comments", list[Comment], list)
+    comments = await api.all(f"{root}/issues/{subject.id}/comments", list[Comment], list)
+    try:
+        checks = await ci.of_commit(api, subject.repository, pull.head.sha)
+    except Hidden as refusal:
+        checks = ci.Checks(unreadable=f"Its checks cannot be read: {refusal}.")
+    me = await api.me() or (pull.user or User("")).login
+    talk = Talk(
+        reviews=tuple(r for r in reviews if r.author != me and r.state != "PENDING"),
+        inline=tuple(comment for comment in inline if comment.author != me),
+        comments=tuple(c for c in comments if c.author != me and (bots or not _by_bot(c))),
+    )
+    return PullReading(pull, talk, checks)
+
+
+def _by_bot(comment: Comment) -> bool:
+    return (comment.user or User()).type == "Bot"
+
+
+class PullJudge:
+    def __init__(self, name: str, subject: Subject, memory: Memory, reading: PullReading) -> None:
+        self._name = name
+        self._memory = memory
+        self._pull, self._talk, self._checks = reading.pull, reading.talk, reading.checks
+        self._link = self._pull.html_url or subject.url
+        self._merged = bool(self._pull.merged or self._pull.merged_at)
+        self._closed = self._merged or self._pull.state == "closed"
+        unknown = self._pull.mergeable is None and self._pull.mergeable_state != "dirty"
+        self._conflict = memory.conflict if unknown else not self._pull.mergeable
+        self._verdicts = self._talk.verdicts()
+        self._current = [review for review in self._verdicts if not self._superseded(review)]
+
+    def judge(self, now: float, *, until_merged: bool) -> Judgement[Memory]:
+        memory, talk = self._memory, self._talk
+        teller = Teller(self._name, self._link, self._after_approval())
+        if memory.since is None:
+            fresh = talk.only([] if self._closed else self._current)
+        else:
+            fresh = talk.without(memory.reviews, memory.inline, memory.comments)
+        findings, text = teller.findings(fresh), fresh.text
+        if memory.since is None and talk.comments:
+            text += "\n" + Talk(comments=talk.comments[-1:]).text
+        state = "merged" if self._merged else "closed" if self._closed else ""
+        end: Ending | None = None
+        if state:
+            closing = self._closing()
+            findings += [closing] if state != memory.verdict else []
+            end = ending(self._name, f"it was {state}", closing, good=self._merged)
+            text += f"\n{state}"
+        elif not until_merged and (answers := [r for r in self._verdicts if r in fresh.reviews]):
+            good = all(review.state == APPROVED for review in answers)
+            why = "it was approved" if good else "changes were requested"
+            end = ending(self._name, why, findings[-1], good=good)
+        problems, failed = self._problems()
+        return Judgement(
+            memory=replace(
+                memory,
+                since=memory.since or now,
+                reviews=memory.reviews | {review.id for review in talk.reviews},
+                inline=memory.inline | {comment.id for comment in talk.inline},
+                comments=memory.comments | {comment.id for comment in talk.comments},
+                failed=failed,
+                conflict=self._conflict,
+                verdict=state,
+            ),
+            summary=state or self._summary(),
+            detail=self._detail(teller),
+            findings=tuple(findings),
+            problems=None if self._closed else problems,
+            ending=end,
+            text=text.strip(),
+            pending=True,
+            pace=RUNNING if self._checks.running else None,
+        )
+
+    def _superseded(self, review: Review) -> bool:
+        """The author has asked again, or has answered a request for changes with a push."""
+        asked_again = any(u.login == review.author for u in self._pull.requested_reviewers or ())
+        pushed = bool(review.commit_id) and review.commit_id != self._pull.head.sha
+        return asked_again or (pushed and review.state == CHANGES)
+
+    def _problems(self) -> tuple[tuple[Problem, ...], tuple[str, ...]]:
+        told, failed = self._memory.failed, self._checks.failed
+        if new := [check for check in failed if check.key not in told]:
+            told = tuple(check.key for check in failed)
+        elif self._checks.finished and not failed:
+            told = ()
+        problems = [failure(self._name, new or failed, told, self._link)] if told else []
+        if self._conflict:
+            base = self._pull.base.ref or "its base"
+            finding = Finding(
+                title=f"{self._name} has conflicts with {base}",
+                severity="warning",
+                proposal=f"Merge or rebase on {base}, resolve the conflicts, and push.",
+                link=self._link,
+            )
+            recovery = f"{self._name} has no conflicts any more"
+            problems.append(
+                Problem(
+                    key="conflict",
+                    cause="conflict",
+                    finding=finding,
+                    recovery=recovery,
+                    word="in conflict",
+                )
+            )
+        return tuple(problems), told
+
+    def _after_approval(self) -> str:
+        if self._closed:
+            return ""
+        if objectors := [review.author for review in self._verdicts if review.state == CHANGES]:
+            return f"Ask {', '.join(objectors)} to look again: a request for changes still stands."
+        if self._conflict:
+            return "Resolve the conflicts, then merge it."
+        if failed := self._checks.failed:
+            return f"Get {failed[0].name} to pass, then merge it."
+        if self._checks.running:
+            return "Merge it once the checks have passed."
+        return {
+            "blocked": "It is still blocked by the branch's rules: it may need another approval.",
+            "behind": "Update the branch, then merge it.",
+            "draft": "Mark it as ready, then merge it.",
+        }.get("draft" if self._pull.draft else self._pull.mergeable_state or "", "Merge it.")
+
+    def _closing(self) -> Finding:
+        pull = self._pull
+        if self._merged:
+            by = f" by {pull.merged_by.login}" if pull.merged_by else ""
+            return Finding(
+                title=f"{self._name} was merged{by}",
+                detail=pull.title,
+                proposal=f"Pull {pull.base.ref or 'its base'}, and delete the branch.",
+                link=self._link,
+                data={"verdict": "merged"},
+            )
+        return Finding(
+            title=f"{self._name} was closed without being merged",
+            severity="error",
+            detail=pull.title,
+            proposal="Read why, and reopen it or drop the branch.",
+            link=self._link,
+            data={"verdict": "closed"},
+        )
+
+    def _summary(self) -> str:
+        pull = self._pull
+        asked = [user.login for user in pull.requested_reviewers or ()]
+        asked += [team.slug for team in pull.requested_teams or ()]
+        review = f"waiting for {', '.join(asked)}" if asked else "waiting for a review"
+        for state, words in ((APPROVED, "approved by"), (CHANGES, "changes requested by")):
+            if people := [each.author for each in self._current if each.state == state]:
+                review = f"{words} {', '.join(people)}"
+        parts = (
+            "draft" if pull.draft else "" if pull.state == "open" else pull.state,
+            review,
+            "conflicts" if self._conflict else "",
+            self._checks.tally if self._checks.each else "",
+        )
+        return " · ".join(filter(None, parts))
+
+    def _detail(self, teller: Teller) -> str:
+        earlier = (review for review in self._verdicts if review not in self._current)
+        lines = (
+            self._pull.title,
+            *(f"Earlier: {teller.deed(review)}." for review in earlier),
+            self._checks.unreadable,
+            self._link,
+        )
+        return "\n".join(filter(None, lines))

@@ -115,4 +115,25 @@ async def test_inherited_credentials_are_neither_told_nor_stored(rig):
     loop = await rig.start(["10s", "cmd", "echo $$ $SHOP_TOKEN"], SHOP_TOKEN="made-up-value-123")
     await rig.turns(loop)
     assert "${SHOP_TOKEN}" in rig.take()[0].full_detail()
-    assert "made-up" not in loop.memory.good.text + loop.state.summary
+    assert "made-up" not in loop.memory.good.text.text + loop.state.summary
+
+
+async def test_ignored_noise_causes_no_write_and_no_notice_when_the_rule_goes(rig, tmp_path):
+    out = tmp_path / "out"
+    out.write_text("up 1m")
+    loop = await rig.start(r"10s cmd --name up --ignore '\d+m' -- cat out")
+    memory = loop.memory
+    out.write_text("up 2m")
+    await rig.turns(loop)
+    assert loop.memory == memory
+    await rig.start("10s cmd --name up -- cat out")
+    assert rig.take() == []
+
+
+async def test_a_change_in_a_printed_credential_is_told_without_keeping_it(rig, tmp_path):
+    (tmp_path / "out").write_text("API_TOKEN=made-up-1111")
+    loop = await rig.start("10s cmd -- cat out")
+    (tmp_path / "out").write_text("API_TOKEN=made-up-2222")
+    await rig.turns(loop)
+    (event,) = rig.take()
+    assert "made-up" not in event.title + event.full_detail() + loop.memory.good.text.text

@@ -1,16 +1,33 @@
 """The part of an HTML or JSON document that a reader would see."""
 
 import json
-from typing import Any
+from contextlib import suppress
+from io import StringIO
+from typing import TYPE_CHECKING, Any
 
 from ronde.model.errors import CannotSee
+from ronde.model.limits import MAX_BYTES
+from ronde.text.nesting import flattened
 
-_UNSEEN = ["script", "style", "noscript", "template", "svg", "head"]
-_BLOCKS = (
-    "address,article,aside,blockquote,br,dd,details,div,dl,dt,fieldset,figcaption,figure,footer,"
-    "form,h1,h2,h3,h4,h5,h6,header,hr,li,main,nav,ol,option,p,pre,section,summary,table,tr,ul"
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+# React streams a page's parts in hidden elements with ids such as S:1, then moves them into view.
+_UNSEEN = (
+    'script,style,noscript,template,iframe,title,desc,[hidden]:not([id^="S:"]),'
+    '[style*="display:none" i],[style*="display: none" i]'
 )
-_BREAK = "\ue000"
+_BLOCKS = frozenset(
+    "address article aside blockquote br caption center dd details dialog div dl dt fieldset "  # noqa: SIM905
+    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre "
+    "section summary table tr ul".split()
+)
+_SPACED = frozenset(("td", "th", "button", "input", "text"))
+_BREAK = "\ufdd0"  # a noncharacter: icon fonts use the private ones
+
+
+class NotJson(CannotSee):
+    pass
 
 
 def check_selector(selector: str) -> None:
@@ -40,23 +57,52 @@ def _nothing_selected(selector: str) -> CannotSee:
 
 
 def html_text(html: str, selector: str = "") -> str:
-    """Visible text, one block a line."""
+    """Visible text, one block a line. A part that `selector` names counts even if it is hidden."""
     from selectolax.lexbor import LexborHTMLParser
 
-    tree = LexborHTMLParser(html)
-    if not selector:
-        tree.strip_tags(_UNSEEN)
-    for node in tree.css(_BLOCKS):
-        node.insert_before(_BREAK)
-        node.insert_after(_BREAK)
-    for node in tree.css("td,th"):
-        node.insert_after(" ")
-    roots = tree.css(selector or "body")
-    raw = _BREAK.join(root.text() or root.attributes.get("content") or "" for root in roots)
-    text = "\n".join(filter(None, (" ".join(line.split()) for line in raw.split(_BREAK))))
+    tree = LexborHTMLParser(flattened(html), scripting=True)
+    roots = _outermost(tree.css(selector or "body"))
+    text = _BREAK.join(map(_visible, roots))
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split(_BREAK))))
     if selector and not text:
         raise _nothing_selected(selector)
     return text
+
+
+def _outermost(nodes: "list[LexborNode]") -> "list[LexborNode]":
+    """A match inside another match is already part of its text."""
+    inside = dict.fromkeys((node.mem_id for node in nodes), True)
+    outermost = []
+    for node in {node.mem_id: node for node in nodes}.values():
+        path, parent = [], node.parent
+        while parent is not None and parent.mem_id not in inside:
+            path.append(parent.mem_id)
+            parent = parent.parent
+        nested = parent is not None and inside[parent.mem_id]
+        inside.update(dict.fromkeys(path, nested))
+        if not nested:
+            outermost.append(node)
+    return outermost
+
+
+def _visible(root: "LexborNode") -> str:
+    for node in root.css(_UNSEEN):
+        if node.mem_id != root.mem_id:
+            node.decompose(recursive=False)
+    for node in list(root.traverse()):
+        tag = node.tag
+        if tag in _BLOCKS:
+            node.insert_before(_BREAK)
+            node.insert_after(_BREAK)
+            if tag == "pre":
+                for part in list(node.traverse(include_text=True)):
+                    if part.is_text_node:
+                        part.replace_with((part.text_content or "").replace("\n", _BREAK))
+        elif tag in _SPACED:
+            is_button = tag == "input" and node.attributes.get("type") in ("submit", "button")
+            node.insert_after(f" {node.attributes.get('value') or ''} " if is_button else " ")
+    attributes = root.attributes
+    return root.text() or attributes.get("content") or attributes.get("value") or ""
 
 
 def json_text(source: str, selector: str = "") -> str:
@@ -64,19 +110,32 @@ def json_text(source: str, selector: str = "") -> str:
     try:
         values: list[Any] = [json.loads(source)]
     except (ValueError, RecursionError):
-        raise CannotSee("the text is not valid JSON", transient=True) from None
+        raise NotJson("the text is not valid JSON", transient=True) from None
     if selector:
         import jsonpath
 
-        values = jsonpath.findall(selector, source)
+        try:
+            # A string would be taken for a document to parse.
+            values = jsonpath.findall(selector, source if isinstance(values[0], str) else values[0])
+        except (jsonpath.JSONPathError, RecursionError):
+            values = []
         if not values:
             raise _nothing_selected(selector)
-    return "\n".join(
-        value
-        if isinstance(value, str)
-        else json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
-        for value in values
-    )
+    return "\n".join(value if isinstance(value, str) else _laid_out(value) for value in values)
+
+
+def _laid_out(value: Any) -> str:
+    # No commas: with them, a new last item would change the line before it too.
+    encoder = json.JSONEncoder(indent=2, sort_keys=True, ensure_ascii=False, separators=("", ": "))
+    text = StringIO()
+    with suppress(RecursionError):
+        for part in encoder.iterencode(value):
+            text.write(part)
+            if text.tell() > 5 * MAX_BYTES:
+                break
+        else:
+            return text.getvalue()
+    raise CannotSee("the JSON is nested too deeply to lay out", remedy="Narrow it with --select.")
 
 
 def select(source: str, selector: str) -> str:

@@ -2,10 +2,11 @@
 
 import os
 import signal
-import zlib
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ronde.model.errors import CannotSee
 from ronde.model.events import Finding, Section
@@ -14,24 +15,18 @@ from ronde.model.limits import MAX_BYTES_TEXT
 from ronde.model.options import Kind, Option
 from ronde.model.spec import Spec
 from ronde.model.times import MINUTE, exact
+from ronde.process import Completed
 from ronde.text import extract
-from ronde.text.clean import count, one_line, tail
-from ronde.text.diff import diff
-from ronde.text.patterns import apply_ignores
-from ronde.text.secrets import hide_by_shape
+from ronde.text.clean import tail
 from ronde.watches.base import Watch
+from ronde.watches.changes import Filters, Packed, aside, change, checksum, gist
 from ronde.watches.common import IGNORE, SELECT
 
 
 class Output(Struct, frozen=True):
-    """Kept whole and unfiltered, so that both sides of a comparison get the same filters."""
-
-    packed: bytes
-    checksum: int
-
-    @property
-    def text(self) -> str:
-        return zlib.decompress(self.packed).decode()
+    text: Packed
+    filters: Filters
+    raw: int  # a checksum from before the filters, which saves running them again
 
 
 class Memory(Struct, frozen=True, omit_defaults=True):
@@ -42,8 +37,14 @@ class Memory(Struct, frozen=True, omit_defaults=True):
 
 class Reading(Struct, frozen=True):
     code: int
-    output: str
+    seen: str  # the selected output
     errors: str
+    output: Output | None = None
+    change: Finding | None = None
+
+
+def _selected(output: str, filters: Filters) -> str:
+    return extract.select(output, filters.selector) if filters.selector else output
 
 
 def exit_words(code: int) -> str:
@@ -97,60 +98,52 @@ class CommandWatch(Watch[Memory, Reading]):
                 f"the command's output is larger than the limit of {MAX_BYTES_TEXT}",
                 remedy="Narrow it with grep or tail.",
             )
-        output = done.stdout if done.stdout.strip() or done.code else done.stderr
+        before = memory.good if done.code == 0 else memory.bad if done.code == memory.code else None
+        size = len(done.stdout) + len(done.stderr) + (before.text.size if before else 0)
+        return await aside(size, partial(self._compared, done, before))
+
+    def _compared(self, done: Completed, before: Output | None) -> Reading:
         clean = self.context.clean
-        return Reading(done.code, clean(output).rstrip(), tail(clean(done.stderr[-20_000:])))
+        whole = clean(done.stdout if done.stdout.strip() or done.code else done.stderr).rstrip()
+        filters = Filters.of(self.spec)
+        if done.code:
+            filters = replace(filters, selector="")  # an error message has no such part
+        seen = _selected(whole, filters)
+        reading = Reading(done.code, seen, tail(clean(done.stderr[-20_000:])))
+        if self.spec.flag("exit-only"):
+            return reading
+        raw = checksum(whole)
+        same_filters = before is not None and before.filters == filters
+        if before and same_filters and before.raw == raw:
+            return replace(reading, output=before)
+        text = filters.kept(seen)
+        if before and same_filters and before.text.checksum == checksum(text):
+            return replace(reading, output=before)
+        reading = replace(reading, output=Output(Packed.of(text), filters, raw))
+        if before is None:
+            return reading
+        old = before.text.text
+        if not same_filters:
+            # Editing a filter is no change, but the output may have changed meanwhile.
+            with suppress(CannotSee):  # the old part is gone, so the new one stands in for it
+                text = before.filters.kept(_selected(whole, before.filters))
+            old, text = filters.narrowed(before.filters, old, text, seen)
+        return replace(reading, change=change(self.name, old, text))
 
     def judge(self, memory: Memory, reading: Reading, now: float) -> Judgement[Memory]:
-        failed = reading.code != 0
-        seen = self._selected(reading.output, failed)
-        before = (memory.bad if memory.code == reading.code else None) if failed else memory.good
-        raw = reading.output.encode()
-        checksum = zlib.crc32(raw) + (len(raw) << 32)
-        findings: tuple[Finding, ...] = ()
-        if self.spec.flag("exit-only"):
-            after = None
-        elif before and before.checksum == checksum:
-            after = before
-        else:
-            findings = self._changes(before.text, seen, failed) if before else ()
-            after = Output(zlib.compress(raw, 1), checksum)
-        shown = hide_by_shape(tail(seen, 20))
-        lines = seen.count("\n") + 1
-        gist = count(lines, "line") if lines > 1 else one_line(shown, 60) or "no output"
+        code, output = reading.code, reading.output
         return Judgement(
-            memory=Memory(reading.code, memory.good, after) if failed else Memory(0, after),
-            summary=f"{exit_words(reading.code)} · {gist}",
-            detail=shown,
-            findings=findings,
-            problems=(self._problem(memory, reading),) if failed else (),
-            text=f"{seen}\n{reading.errors}",
-        )
-
-    def _selected(self, output: str, failed: bool) -> str:
-        selector = self.spec.text("select")
-        return extract.select(output, selector) if selector and not failed else output
-
-    def _changes(self, before: str, seen: str, failed: bool) -> tuple[Finding, ...]:
-        try:
-            before = self._selected(before, failed)
-        except CannotSee:
-            return ()  # the selector is new, and the old output had no such part
-        rules = self.spec.many("ignore")
-        difference = diff(apply_ignores(before, rules), apply_ignores(seen, rules))
-        if not difference.text:
-            return ()
-        return (
-            Finding(
-                title=f"{self.name} changed: {difference.gist}",
-                sections=(Section("", difference.text, "diff"),),
-                data={"added": difference.added, "removed": difference.removed},
-            ),
+            memory=Memory(code, memory.good, output) if code else Memory(0, output),
+            summary=f"{exit_words(code)} · {gist(reading.seen) or 'no output'}",
+            detail=tail(reading.seen, 20),
+            findings=(reading.change,) if reading.change else (),
+            problems=(self._problem(memory, reading),) if code else (),
+            text=f"{reading.seen}\n{reading.errors}",
         )
 
     def _problem(self, memory: Memory, reading: Reading) -> Problem:
         now = exit_words(reading.code)
-        evidence = reading.errors or tail(reading.output)
+        evidence = reading.errors or tail(reading.seen)
         heading = "Error output" if reading.errors else "Output"
         return Problem(
             cause=now,

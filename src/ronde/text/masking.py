@@ -1,0 +1,247 @@
+"""Telling a real change from noise, by how a text behaves over back-to-back readings.
+
+A fragment is masked only while it is seen to move, and the baseline keeps the value that was last
+told. What is remembered about noise only saves readings: it can delay a change, never hide one.
+"""
+
+import re
+import zlib
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum
+from functools import cached_property
+
+from msgspec import Struct
+
+from ronde.text.edits import RELATIVE, Edit, Spot, edits, reordered, splice, spots, words_of
+
+ENOUGH = 3  # readings that agree, for a plain change
+_CLOCK = re.compile(r"\d:\d\d:\d\d|^1[5-9]\d{8}$")
+_MOST_PAIRS = 100
+
+
+class Noise(Struct, frozen=True, omit_defaults=True):
+    """What has been seen to move in a baseline."""
+
+    words: frozenset[str] = frozenset()
+    pairs: tuple[int, ...] = ()  # a checksum for each two values that take turns
+    shuffles: bool = False
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    before: str  # the old text with today's noise, so that only real changes differ from `after`
+    after: str
+    baseline: str  # `after`, with the old values wherever it is noisy
+    noise: Noise
+    masked: tuple[str, ...] = ()  # "old → new"
+    sure: bool = True  # False: more readings may say otherwise
+    may_tick: bool = False  # a time of day changed: a reading a second later tells if it's a clock
+    in_flight: bool = False  # an edit seems to have landed between two of the readings
+    alternates: bool = False  # the change is in some readings only
+    moving_share: float = 0.0
+
+    @property
+    def changed(self) -> bool:
+        return self.before != self.after
+
+
+class _Call(Enum):
+    REAL = "real"
+    NOISE = "noise"
+    LIKELY_NOISE = "likely noise"
+
+
+def _pair(spot: Spot) -> int:
+    return zlib.crc32("\0".join(sorted(set(spot.values))).encode())
+
+
+def _is_open(spot: Spot) -> bool:
+    """Two values may be an old and a new version; three in a row of readings are noise."""
+    return len(set(spot.values)) > 2
+
+
+def _takes_turns(spot: Spot) -> bool:
+    return not _is_open(spot) and spot.switches > 1 and min(Counter(spot.values).values()) > 1
+
+
+class _Readings:
+    """Several readings, laid over one of them."""
+
+    def __init__(self, readings: Sequence[str], reference: int, known: Noise) -> None:
+        self.text = readings[reference] + "\n"
+        self.known = known
+        arranged = {text: reordered(text + "\n", self.text) for text in set(readings)}
+        moves = [moved for _, moved in arranged.values() if moved]
+        self.shuffled = range(
+            min((moved.start for moved in moves), default=0),
+            max((moved.stop for moved in moves), default=0),
+        )
+        self.spots = spots(self.text, [arranged[text][0] for text in readings])
+        self._starts = [spot.start for spot in self.spots]
+        self._ends = [spot.end for spot in self.spots]
+        self._words: dict[int, list[set[str]]] = {}
+
+    def near(self, start: int, end: int) -> list[Spot]:
+        return self.spots[bisect_left(self._ends, start) : bisect_right(self._starts, end)]
+
+    def moves(self, start: int, end: int) -> bool:
+        return any(spot.start <= start and end <= spot.end for spot in self.near(start, end))
+
+    def words(self, spot: Spot) -> list[set[str]]:
+        """For each reading."""
+        if spot.start not in self._words:
+            self._words[spot.start] = [set(words_of(value)) for value in spot.values]
+        return self._words[spot.start]
+
+    def is_known(self, spot: Spot) -> bool:
+        return _pair(spot) in self.known.pairs
+
+    @cached_property
+    def undecided(self) -> list[Spot]:
+        return [spot for spot in self.spots if not _is_open(spot) and not self.is_known(spot)]
+
+    @property
+    def in_flight(self) -> bool:
+        return any(spot.switches == 1 for spot in self.undecided)
+
+    @property
+    def moving_share(self) -> float:
+        return sum(spot.end - spot.start for spot in self.spots) / len(self.text)
+
+    def noise(self, words: set[str]) -> Noise:
+        pairs = [_pair(spot) for spot in self.undecided if _takes_turns(spot)]
+        return Noise(
+            frozenset(words),
+            tuple(dict.fromkeys([*self.known.pairs, *pairs]))[-_MOST_PAIRS:],
+            self.known.shuffles or bool(self.shuffled),
+        )
+
+    def open_words(self) -> set[str]:
+        return {
+            word for spot in self.spots if _is_open(spot) for word in set().union(*self.words(spot))
+        }
+
+    def shown(self) -> list[str]:
+        return [" → ".join(map(_shown, list(dict.fromkeys(s.values))[:2])) for s in self.spots]
+
+
+def _shown(fragment: str) -> str:
+    return " ".join(fragment[:200].split()) or "(nothing)"
+
+
+def first_sight(readings: Sequence[str]) -> Verdict:
+    """The first reading becomes the baseline, so an edit that lands among them is still told."""
+    seen = _Readings(readings, 0, Noise())
+    text, words = readings[0], seen.open_words()
+    return Verdict(
+        before=text,
+        after=text,
+        baseline=text,
+        noise=seen.noise(words and words.intersection(words_of(seen.text))),
+        masked=(*seen.shown(), *_shuffle_note(seen)),
+        sure=len(readings) >= ENOUGH and not seen.undecided,
+        in_flight=seen.in_flight,
+        moving_share=seen.moving_share,
+    )
+
+
+def compare(baseline: str, noise: Noise, readings: Sequence[str]) -> Verdict:
+    seen = _Readings(readings, 0, noise)
+    verdict = _judge(baseline, seen, len(readings))
+    if verdict.changed and seen.in_flight and len(readings) >= ENOUGH:
+        return _judge(baseline, _Readings(readings, -1, noise), len(readings))
+    if not verdict.changed and (spot := next(filter(_takes_turns, seen.undecided), None)):
+        # Replicas disagree, and the first reading came from one that has the old version.
+        other = next(index for index, value in enumerate(spot.values) if value != spot.values[0])
+        return _judge(baseline, _Readings(readings, other, noise), len(readings))
+    return verdict
+
+
+def _shuffle_note(seen: _Readings) -> list[str]:
+    return [f"the order of {len(seen.shuffled)} lines"] if seen.shuffled else []
+
+
+def _judge(baseline: str, seen: _Readings, readings: int) -> Verdict:
+    old, new, known = baseline + "\n", seen.text, seen.known
+    if seen.shuffled:
+        old, _ = reordered(old, new, seen.shuffled)
+    arrived = _arrived(old, seen)
+    real: list[Edit] = []
+    noisy: list[Edit] = []
+    learning = False
+    for edit in edits(old, new, relative=True):
+        call = _call(edit, seen, arrived)
+        (real if call is _Call.REAL else noisy).append(edit)
+        learning |= call is _Call.LIKELY_NOISE
+    kept = splice(new, ((edit.b0, edit.b1, old[edit.a0 : edit.a1]) for edit in noisy))
+    words = {word for edit in noisy if _is_lasting(edit, seen) for word in edit.old}
+    if real or learning:
+        words |= seen.open_words().intersection(words_of(kept if real else old))
+    # Noise that comes from a small set repeats itself by chance, and then looks steady.
+    chancy = known.pairs or known.shuffles or seen.shuffled
+    chancy = chancy or any(
+        known.words.intersection(edit.old) or seen.near(edit.b0, edit.b1) for edit in real
+    )
+    clear = readings >= ENOUGH and not seen.undecided
+    masked = [f"{_shown(old[e.a0 : e.a1])} → {_shown(new[e.b0 : e.b1])}" for e in _joined(noisy)]
+    return Verdict(
+        before=(splice(old, ((e.a0, e.a1, new[e.b0 : e.b1]) for e in noisy)) if real else new)[:-1],
+        after=new[:-1],
+        baseline=kept.removesuffix("\n") if real else baseline,
+        noise=seen.noise(words if real else words | known.words),
+        masked=(*masked, *_shuffle_note(seen)),
+        sure=(clear and not chancy) if real else clear or not learning,
+        may_tick=any(map(_is_clock, real)),
+        in_flight=seen.in_flight and learning,
+        alternates=any(_takes_turns(spot) for e in real for spot in seen.near(e.b0, e.b1)),
+        moving_share=seen.moving_share,
+    )
+
+
+def _arrived(old: str, seen: _Readings) -> set[str]:
+    """Words that wander about inside the noise, but are in every reading and are new."""
+    by_reading = zip(*map(seen.words, seen.spots), strict=True)
+    words = [set[str]().union(*sets) for sets in by_reading]
+    constant = {word for word in set.intersection(*words) if word.isalnum()} if words else set()
+    return constant and constant.difference(words_of(old))
+
+
+def _is_clock(edit: Edit) -> bool:
+    return len(edit.old) == len(edit.new) == 1 and all(map(_CLOCK.search, edit.old + edit.new))
+
+
+def _is_lasting(edit: Edit, seen: _Readings) -> bool:
+    return edit.old != [RELATIVE] and any(map(_is_open, seen.near(edit.b0, edit.b1)))
+
+
+def _call(edit: Edit, seen: _Readings, arrived: set[str]) -> _Call:
+    if edit.old == edit.new == [RELATIVE]:
+        return _Call.NOISE
+    near = seen.near(edit.b0, edit.b1)
+    spans = zip(edit.new, edit.bounds, edit.bounds[1:], strict=False)
+    if not near or any(
+        word in arrived or not (word == "\n" or seen.moves(start, end))
+        for word, start, end in spans
+    ):
+        return _Call.REAL
+    steady = set(edit.old) - seen.known.words - {"\n", RELATIVE}
+    if edit.old and not steady:
+        return _Call.NOISE
+    gone = steady.difference(*(words for spot in near for words in seen.words(spot)))
+    if gone and _is_clock(edit):
+        return _Call.NOISE
+    if not gone and all(map(seen.is_known, near)):
+        return _Call.NOISE
+    if any(_takes_turns(spot) and not seen.is_known(spot) for spot in near):
+        return _Call.REAL
+    word_for_word = len(edit.old) == len(edit.new) and any(map(_is_open, near))
+    return _Call.REAL if gone and not word_for_word else _Call.LIKELY_NOISE
+
+
+def _joined(found: list[Edit]) -> list[Edit]:
+    joined: list[Edit] = []
+    for edit in found:
+        first = joined.pop() if joined and joined[-1].b1 == edit.b0 else edit
+        joined.append(Edit(first.a0, edit.a1, first.b0, edit.b1, [], [], []))
+    return joined

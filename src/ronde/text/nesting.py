@@ -1,0 +1,37 @@
+"""An HTML parser's time grows with the square of a document's depth, so depth is capped."""
+
+import re
+from collections import Counter
+
+_DEEPEST = 512  # where Chrome and Safari stop nesting
+_FEW_TAGS = 8_000
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
+_NEVER_NESTED = re.compile(
+    "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr|path|circle|rect|line|use"
+    "|p|li|dd|dt|tr|td|th|option|script|style|noscript|title|textarea"
+)
+
+
+def flattened(html: str) -> str:
+    """The same text and structure, except that a tag past the cap becomes a line break."""
+    if html.count("<") < _FEW_TAGS:
+        return html
+    stack: list[str] = []
+    opened: Counter[str] = Counter()
+
+    def keep_or_drop(tag: re.Match[str]) -> str:
+        name = tag[2].lower()
+        if _NEVER_NESTED.fullmatch(name):
+            return tag[0]
+        if not tag[1]:
+            stack.append(name)
+            opened[name] += 1
+            return tag[0] if len(stack) <= _DEEPEST else "<br>"
+        if not opened[name]:
+            return tag[0]
+        while (closed := stack.pop()) != name:
+            opened[closed] -= 1
+        opened[name] -= 1
+        return tag[0] if len(stack) < _DEEPEST else "<br>"
+
+    return _TAG.sub(keep_or_drop, html)

@@ -1,0 +1,112 @@
+"""What `cmd`, `page` and `file` share: keeping a text, and telling how it changed."""
+
+import asyncio
+import hashlib
+import zlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec import Struct
+
+from ronde.model.events import Finding, Section
+from ronde.model.spec import Spec
+from ronde.text.clean import count, one_line, shorten
+from ronde.text.diff import diff
+from ronde.text.patterns import apply_ignores
+from ronde.text.secrets import hide_by_shape
+
+T = TypeVar("T")
+
+_LARGE = 200_000  # characters: work on more than this would hold the other loops up
+_MOST_SOUGHT = 200
+
+
+class Packed(Struct, frozen=True):
+    """A text in a loop's memory."""
+
+    data: bytes
+    checksum: int
+
+    @classmethod
+    def of(cls, text: str) -> "Packed":
+        return cls(zlib.compress(text.encode(), 1 if len(text) > _LARGE else 6), checksum(text))
+
+    @property
+    def text(self) -> str:
+        return zlib.decompress(self.data).decode()
+
+    @property
+    def size(self) -> int:
+        return self.checksum >> 32
+
+
+class Filters(Struct, frozen=True, omit_defaults=True):
+    """A kept text is filtered, so its filters are kept with it."""
+
+    selector: str = ""
+    rules: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Filters":
+        return cls(spec.text("select"), tuple(spec.many("ignore")))
+
+    def kept(self, selected: str) -> str:
+        return sealed(apply_ignores(selected, self.rules))
+
+    def narrowed(self, old: "Filters", before: str, after: str, selected: str) -> tuple[str, str]:
+        """Of a change seen through the `old` filters, what these new ones still watch."""
+        before, after = apply_ignores(before, self.rules), apply_ignores(after, self.rules)
+        came = list(set(after.split("\n")).difference(before.split("\n")))[:_MOST_SOUGHT]
+        watched = apply_ignores(old.kept(selected), self.rules)
+        if came and not any(line.strip() in watched or watched in line for line in came):
+            return after, after
+        return before, after
+
+
+def sealed(text: str) -> str:
+    """With a short digest in place of what looks like a credential: its change still shows."""
+    hidden = hide_by_shape(text)
+    if hidden == text:
+        return text
+    lines, shown = text.split("\n"), hidden.split("\n")
+    if len(lines) != len(shown):  # a private key
+        lines, shown = [text], [hidden + "\n"]
+    return "\n".join(
+        line if line == safe else f"{safe} #{hashlib.sha256(line.encode()).hexdigest()[:6]}"
+        for line, safe in zip(lines, shown, strict=True)
+    )
+
+
+def checksum(text: str) -> int:
+    raw = text.encode()
+    return zlib.crc32(raw) + (len(raw) << 32)
+
+
+async def aside(size: int, work: Callable[[], T]) -> T:
+    """Do work on `size` characters of text: in a thread if it's large, since a thread costs too."""
+    return await asyncio.to_thread(work) if size > _LARGE else work()
+
+
+def change(
+    subject: str, old: str, new: str, *, sections: tuple[Section, ...] = ()
+) -> Finding | None:
+    difference = diff(old, new)
+    if not difference.text:
+        return None
+    return Finding(
+        title=f"{subject} changed: {difference.gist}",
+        sections=(Section("", difference.text, "diff"), *sections),
+        data={"added": difference.added, "removed": difference.removed},
+    )
+
+
+def gist(text: str) -> str:
+    """For a loop's line: the text if it is one line, else its size."""
+    lines = text.count("\n") + 1
+    return count(lines, "line") if lines > 1 else one_line(hide_by_shape(text[:2000]), 60)
+
+
+def head(text: str, most: int = 20) -> str:
+    lines = [shorten(line, 300) for line in text.split("\n", most)[:most]]
+    rest = text.count("\n") + 1 - most
+    return "\n".join([*lines, f"… and {count(rest, 'more line')}"] if rest > 0 else lines)

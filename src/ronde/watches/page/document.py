@@ -1,0 +1,112 @@
+"""From an HTTP answer to the text that is compared."""
+
+import codecs
+import hashlib
+import re
+from contextlib import suppress
+
+from ronde.model.errors import CannotSee
+from ronde.net.http import Response
+from ronde.text import extract
+
+_DECLARED = re.compile(rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=["'\s]*([\w-]+)""", re.I)
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|div|p|h1|meta|!--)\b", re.I)
+_BINARY = re.compile(r"image/(?!svg)|audio/|video/|font/|application/(?:pdf|zip|gzip)")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SHELL_CHARS = 120
+_SHELL_WORDS = re.compile(r"loading|javascript|please wait|chargement", re.I)
+JAVASCRIPT_REMEDY = (
+    "ronde runs no JavaScript. Watch the JSON address that the page loads (the browser's network "
+    "tab shows it), or run a headless browser in a cmd loop."
+)
+
+
+class RateLimited(CannotSee):
+    pass
+
+
+def check_status(response: Response, now: float) -> None:
+    if 200 <= response.status < 300:
+        return
+    refused = response.status in (401, 403, 407)
+    raise (RateLimited if response.status == 429 else CannotSee)(
+        f"the server answers {response.status_line}",
+        remedy="Send credentials with --header, if it wants them." if refused else "",
+        transient=not refused,
+        retry_after=response.retry_after(now),
+    )
+
+
+def media_type(response: Response) -> str:
+    return response.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def is_html(response: Response) -> bool:
+    media = media_type(response)
+    looks_like_json = response.body[:100].lstrip()[:1] in (b"{", b"[")
+    if "html" in media:
+        return not looks_like_json or b"</" in response.body
+    return media in ("", "application/octet-stream") and bool(_MARKUP.match(response.body))
+
+
+def needs_javascript(response: Response, text: str) -> bool:
+    """Whether the page is a shell that scripts would fill."""
+    if len(text) > _SHELL_CHARS or not is_html(response):
+        return False
+    scripted = re.search(rb"<script", response.body, re.I)
+    return bool(scripted and (not text or _SHELL_WORDS.search(text)))
+
+
+def text_of(response: Response, selector: str) -> str:
+    """Raises CannotSee if there is nothing to compare."""
+    body, media = response.body, media_type(response)
+    binary = _BINARY.match(media) or (b"\0" in body[:1024] and not body.startswith(_UTF16_MARKS))
+    if binary and not selector:
+        digest = hashlib.sha256(body).hexdigest()[:16]
+        return f"{media or 'data'}, {len(body):,} bytes, sha256 {digest}"
+    source = _decoded(response)
+    text = _read(response, source, selector) if source.strip() else ""
+    if text:
+        return text
+    if needs_javascript(response, text):
+        raise CannotSee("the page is empty without JavaScript", remedy=JAVASCRIPT_REMEDY)
+    raise CannotSee(f"the page is empty ({response.status_line})", transient=True)
+
+
+def _read(response: Response, source: str, selector: str) -> str:
+    media = media_type(response)
+    if selector:
+        try:
+            return extract.select(source, selector)
+        except extract.NotJson:
+            raise
+        except CannotSee as failure:
+            if is_html(response) and needs_javascript(response, extract.html_text(source)):
+                message = f"{failure}: the page is empty without JavaScript"
+                raise CannotSee(message, remedy=JAVASCRIPT_REMEDY) from None
+            raise
+    if is_html(response):
+        return extract.html_text(source)
+    if media.endswith("json") or source.lstrip()[:1] in "{[":
+        try:
+            return extract.json_text(source)
+        except extract.NotJson:
+            # Cut off, or an error page under the API's content type; JSON lines are just text.
+            if media.endswith(("/json", "+json")) and not re.match(r"\s*\{.*\}\r?\n\{", source):
+                raise
+    if "xml" in media:
+        source = re.sub(r">\s*<(?![/!])", ">\n<", source)
+    return source.strip()
+
+
+def _decoded(response: Response) -> str:
+    """Labels are often wrong or missing, and bytes that are valid UTF-8 are so by no accident."""
+    body = response.body
+    with suppress(UnicodeError):
+        return body.decode("utf-16" if body.startswith(_UTF16_MARKS) else "utf-8-sig")
+    declared = _DECLARED.search(body, 0, 4096)
+    for label in (response.charset, declared and declared[1].decode()):
+        with suppress(LookupError, ValueError):
+            if label and codecs.lookup(label).name not in ("ascii", "iso8859-1"):
+                return body.decode(label, "backslashreplace")
+    return body.decode("cp1252", "backslashreplace")  # what browsers take Latin-1 to mean

@@ -1,0 +1,152 @@
+"""Fetching a page as often as it takes to know whether it changed: once, if it didn't."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+
+from ronde.model.errors import CannotSee
+from ronde.model.spec import Spec
+from ronde.net.http import Response
+from ronde.text import masking
+from ronde.text.masking import Verdict
+from ronde.watches.changes import Filters, aside, checksum
+from ronde.watches.context import Context
+from ronde.watches.page import document
+from ronde.watches.page.memory import Headers, Likeness, Memory, conditions_of
+from ronde.watches.page.stencil import Stencil
+
+_STOPS = (1, 2, 3, 5, 8, 12)  # it asks whether it knows enough after this many fetches
+_TICK = 0.95  # seconds within which a clock on the page may not have moved
+_RESUMABLE = 30.0
+
+
+class Sample(Struct, frozen=True):
+    response: Response
+    seen: str  # before the ignore rules
+    text: str
+
+
+class Survey(Struct, frozen=True):
+    verdict: Verdict
+    seen: str
+    likeness: Likeness
+    fetches: int
+    is_shell: bool
+    retry_after: float | None
+
+
+class Unfinished(Exception):
+    """The next turn, a second from now, goes on from here."""
+
+
+class Surveyor:
+    def __init__(self, spec: Spec, context: Context, timeout: float) -> None:
+        self._spec = spec
+        self._context = context
+        self._timeout = timeout
+        self._began = 0.0
+        self._held: tuple[Filters, float, float, list[str]] | None = None
+
+    def begin(self) -> None:
+        self._began = self._context.clock.monotonic()
+
+    @property
+    def _spent(self) -> float:
+        return self._context.clock.monotonic() - self._began
+
+    @property
+    def is_midway(self) -> bool:
+        return self._held is not None
+
+    async def fetch(self, conditions: Headers = ()) -> Response | None:
+        """None if the server says that the page is the one that `conditions` describe."""
+        context = self._context
+        response = await context.fetch(
+            context.expand(self._spec.target),
+            timeout=max(self._timeout - self._spent, self._timeout / 2),
+            headers=[*context.headers(self._spec.many("header")), *conditions],
+            trust=context.trust(self._spec.text("ca-file"), insecure=self._spec.flag("insecure")),
+        )
+        if response.status == 304 and conditions:
+            return None
+        document.check_status(response, context.clock.now())
+        return response
+
+    async def read(self, response: Response, filters: Filters) -> Sample:
+        def work() -> Sample:
+            seen = self._context.clean(document.text_of(response, filters.selector))
+            return Sample(response, seen, filters.kept(seen))
+
+        return await aside(len(response.body), work)
+
+    async def survey(self, memory: Memory, first: Sample, *, at_least: int = 1) -> Survey:
+        """Compare with `memory`, or take a first sight if it has no text. Raises Unfinished."""
+        filters, now = memory.filters, self._context.clock.monotonic()
+        since, texts = self._resume(filters, now)
+        texts.append(first.text)
+        weigh: Callable[[list[str]], Verdict] = masking.first_sight
+        if memory.text:
+            weigh = partial(masking.compare, memory.text.text, memory.noise)
+        # A page that goes back to what it said before may be flapping between replicas.
+        flapping = checksum(first.text) == memory.previous
+        last, final, limited, retry_after = first, False, False, None
+        while True:
+            final |= len(texts) >= _STOPS[-1] or self._spent > self._timeout / 3
+            if final or len(texts) in _STOPS or last is first:
+                size = (memory.text.size if memory.text else 0) + sum(map(len, set(texts)))
+                verdict = await aside(size, partial(weigh, texts))
+                ticked = self._context.clock.monotonic() - since >= _TICK
+                unconfirmed = final and verdict.changed and len(texts) == 1 and not limited
+                if (verdict.may_tick and not ticked and not limited) or unconfirmed:
+                    self._held = (filters, since, self._context.clock.monotonic(), texts)
+                    raise Unfinished
+                enough = len(texts) >= at_least and not (flapping and verdict.changed)
+                if final or (verdict.sure and enough):
+                    break
+            try:
+                last = await self._again(last, filters)
+            except CannotSee as failure:
+                # Under a rate limit a second fetch may never follow, so one has to do.
+                limited, retry_after = (
+                    isinstance(failure, document.RateLimited),
+                    failure.retry_after,
+                )
+                if verdict.changed and len(texts) == 1 and not limited:
+                    self._held = (filters, since, now, texts)
+                    raise
+                final = True
+            else:
+                texts.append(last.text)
+        is_shell = not memory.text and document.needs_javascript(first.response, first.seen)
+        likeness = self._likeness(first, last, filters.selector, len(set(texts)) == 1)
+        return Survey(
+            verdict, last.seen, likeness, len(texts), is_shell and not filters.selector, retry_after
+        )
+
+    def _resume(self, filters: Filters, now: float) -> tuple[float, list[str]]:
+        held, self._held = self._held, None
+        if held and held[0] == filters and now - held[2] < _RESUMABLE:
+            return held[1], held[3]
+        return now, []
+
+    async def _again(self, last: Sample, filters: Filters) -> Sample:
+        response = await self.fetch(conditions_of(last.response))
+        if response is None or response.body == last.response.body:
+            return Sample(last.response, last.seen, last.text)
+        return await self.read(response, filters)
+
+    def _likeness(self, first: Sample, last: Sample, selector: str, steady: bool) -> Likeness:
+        """A page that differs between fetches is read every time, since it may come to rest."""
+        if not steady:
+            return Likeness()
+        one, other = first.response, last.response
+        # An attribute selector may depend on any token.
+        porous = first.seen == last.seen and document.is_html(one) and "[" not in selector
+        stencil = Stencil.exact(other.body)
+        if porous and one.body != other.body:
+            stencil = Stencil.between(one.body, other.body)
+        if not stencil.fits(one.body, selector) or not stencil.fits(other.body, selector):
+            return Likeness()
+        now = self._context.clock.now()
+        return Likeness(stencil, conditions_of(other), now)

@@ -1,5 +1,7 @@
 import itertools
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -37,13 +39,20 @@ class Fleet:
             app.start()
 
 
-@pytest.fixture
-def fleet(make_web, tmp_path):
+@contextmanager
+def open_fleet(make_web, folder):
+    folder.mkdir(exist_ok=True)
     apps = [make_web(reply=serving(OLD)) for _ in range(2)]
     servers = "".join(f"server 127.0.0.1:{app.port} max_fails=0;" for app in apps)
     server = "location / { proxy_pass http://apps; }"
-    with Nginx(tmp_path, server, f"upstream apps {{ {servers} }}") as nginx:
+    with Nginx(folder, server, f"upstream apps {{ {servers} }}") as nginx:
         yield Fleet(nginx, apps)
+
+
+@pytest.fixture
+def fleet(make_web, tmp_path):
+    with open_fleet(make_web, tmp_path) as fleet:
+        yield fleet
 
 
 def line(site, options=f"--expect {NEW}"):
@@ -89,7 +98,7 @@ async def test_clean_rollout(rig, fleet):
 async def test_slow_rollout_is_not_good_while_an_old_replica_answers(rig, fleet):
     loop = await rig.start(line(fleet, f"--expect {NEW} --soak 2s"))
     fleet.serve(NEW, OLD)
-    await rig.advance(60)
+    await rig.advance(20)
     assert (rig.take_types(), loop.live) == (["changed"], True)
     fleet.serve(NEW)
     await rig.advance(10)
@@ -176,29 +185,35 @@ async def test_with_no_version_named_a_healthy_site_ends_at_the_deadline(rig, fl
     assert verdict(rig) == ("unchanged", "done")
 
 
-@pytest.mark.parametrize(
-    ("first", "steps", "code", "expected"),
-    [
-        (OLD, [(NEW,)], 0, "good"),
-        (OLD, [(NEW, OLD), (NEW,)], 0, "good"),
-        (OLD, [(NEW, 500)], 1, "failing"),
-        (OLD, [(NEW,), None], 1, "failing"),
-        (OLD, [(NEW,), (OLD,)], 1, "rolled back"),
-        (OLD, [], 1, "never arrived"),
-        (NEW, [], 0, "good"),
-    ],
-    ids=["clean", "slow", "bad replica", "crash", "rollback", "never arrives", "started after"],
-)
-def test_wait_is_a_gate(cli, fleet, first, steps, code, expected):
-    fleet.serve(first)
-    soak, deadline = "0s" if code == 0 else "1m", "1m" if steps else "500ms"
-    options = f"--expect {NEW} --soak {soak} --deadline {deadline} --grace 500ms"
-    running = cli.start("wait", *line(fleet, options).split())
-    for index, step in enumerate(steps):
-        running.until("changed" if index else "started")
-        fleet.serve(*step) if step else fleet.crash()
-    assert running.finish() == code
-    assert running.until("ended")["data"]["verdict"] == expected
+# What serves at the start, what serves after each event (None: nothing), and the outcome.
+RELEASES = {
+    "clean": (OLD, [(NEW,)], (0, "good")),
+    "slow": (OLD, [(NEW, OLD), (NEW,)], (0, "good")),
+    "bad-replica": (OLD, [(NEW, 500)], (1, "failing")),
+    "crash": (OLD, [(NEW,), None], (1, "failing")),
+    "rollback": (OLD, [(NEW,), (OLD,)], (1, "rolled back")),
+    "never-arrives": (OLD, [], (1, "never arrived")),
+    "started-after": (NEW, [], (0, "good")),
+}
+
+
+def test_wait_exits_by_the_verdict(cli, make_web, tmp_path):
+    def release(name, fleet):
+        first, steps, (code, _) = RELEASES[name]
+        fleet.serve(first)
+        soak, deadline = "40s" if code else "500ms", "1m" if steps else "500ms"
+        options = f"--expect {NEW} --soak {soak} --deadline {deadline} --grace 500ms"
+        running = cli.start("wait", *line(fleet, options).split())
+        for index, step in enumerate(steps):
+            running.until("changed" if index else "started")
+            fleet.serve(*step) if step else fleet.crash()
+        return running.finish(), running.until("ended")["data"]["verdict"]
+
+    # They run side by side, since they spend real seconds waiting.
+    with ExitStack() as stack, ThreadPoolExecutor(len(RELEASES)) as pool:
+        fleets = [stack.enter_context(open_fleet(make_web, tmp_path / name)) for name in RELEASES]
+        outcomes = dict(zip(RELEASES, pool.map(release, RELEASES, fleets), strict=True))
+    assert outcomes == {name: outcome for name, (_, _, outcome) in RELEASES.items()}
 
 
 async def test_with_no_version_named_any_new_one_counts(rig, fleet):

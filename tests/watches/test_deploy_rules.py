@@ -34,6 +34,8 @@ HASH = "4f2a9c1" + "0be" * 11
         ("1.2.3", "1.2.3-rc1", False),
         ("1.2.3", "1.2.3+77", True),
         ("1.10", '{"version": 1.10}', True),
+        ("1.2.3", '{"version": "1.0.0", "libraries": {"cart": "1.2.3"}}', False),
+        ("1.2.3", '{"version": "1.2.2", "latest_version": "1.2.3"}', False),
         ("blue", '{"colour": "blue"}', True),
         ("blue", '{"version": "1.0", "colour": "blue"}', True),
         ("green", "build 12, slot green", True),
@@ -57,6 +59,7 @@ def test_matching(expected, body, matches):
     [
         '{"build": {"gitSha": "%s", "time": "%d"}, "queue": 7}',
         '{"app": "%s", "requestId": "%d"}',
+        '{"app": "%s", "queue": %d}',
         "ok version=%s uptime=%d",
         "%s at 10:00:%d",
         '<script src="/app.%s.js"></script><p>%d visitors',

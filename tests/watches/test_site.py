@@ -143,7 +143,7 @@ async def test_what_counts_as_healthy(rig, web, reply, options, summary):
 async def test_slow(rig, web):
     web.reply = lambda _: time.sleep(0.03) or "ok"
     await watch(rig, web.url, "--slow 10ms")
-    assert rig.take()[0].title.startswith("shop is slow: ")
+    assert rig.take()[0].title.startswith("shop is failing: too slow: ")
 
 
 async def test_method_body_and_variables(rig, web):

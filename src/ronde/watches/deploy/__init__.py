@@ -3,6 +3,7 @@
 import subprocess
 import time
 from functools import cached_property
+from hashlib import sha256
 
 from msgspec.structs import replace
 
@@ -115,6 +116,7 @@ class DeployWatch(Watch[Progress, list[Answer]]):
         now, until = self.context.clock.now(), time.monotonic() + _SAMPLE_TIME
         progress, terms = self._begun(memory, now), self._terms
         answers: list[Answer] = []
+        read: dict[bytes | str, Answer] = {}  # a large page is parsed once, not for each request
         unread: CannotSee | None = None
         while len(answers) < _SAMPLE or (
             self.context.mode != "check"
@@ -128,7 +130,7 @@ class DeployWatch(Watch[Progress, list[Answer]]):
                     break
                 raise _rate_limited(probe, now)
             try:
-                answers.append(self._answer(probe))
+                answers.append(self._answer(probe, read))
             except CannotSee as failure:
                 unread = failure
                 answers.append(self._without_version(progress, probe, failure))
@@ -138,16 +140,23 @@ class DeployWatch(Watch[Progress, list[Answer]]):
             raise unread
         return answers
 
-    def _answer(self, probe: Probe) -> Answer:
+    def _answer(self, probe: Probe, read: dict[bytes | str, Answer]) -> Answer:
         if not probe.ok or probe.response is None:
             return Answer(cause=probe.cause, words=hide_by_shape(probe.words), remedy=probe.remedy)
-        version, context = self._version_of(probe.response)
+        response, header = probe.response, self.spec.text("version-header").strip()
+        source = response.headers.get(header, "") if header else sha256(response.body).digest()
+        if source not in read:
+            read[source] = self._identify(response)
+        return replace(read[source], latency=probe.latency or 0.0)
+
+    def _identify(self, response: Response) -> Answer:
+        version, wider = self._version_of(response)
         expected = self.context.expand(self.spec.text("expect"))
-        matches = versions.is_expected(expected, version, context) if expected else None
+        matches = versions.is_expected(expected, version, wider) if expected else None
         label = " ".join(hide_by_shape(self.context.clean(versions.abridged(version))).split())
         if len(label) > _LONGEST_LABEL or not label:
             label = self._expected if matches else f"content {digest(version)[:7]}"
-        return Answer(label, matches, probe.latency or 0.0)
+        return Answer(label, matches)
 
     def _without_version(self, progress: Progress, probe: Probe, failure: CannotSee) -> Answer:
         """It is an error from a site that has shown a version, else a release too old to."""

@@ -71,7 +71,7 @@ def _has_rolled_back(progress: Progress, terms: Terms, now: float) -> bool:
     if streak < STEADY:
         return False
     if progress.was_live and progress.on_new > progress.on_old - streak:
-        return lasted >= _ROLLBACK_AFTER
+        return lasted >= min(_ROLLBACK_AFTER, terms.grace)
     # A small canary is often absent from many answers in a row. Wait until it should have
     # answered seven times, at a cautious estimate of its share.
     share = progress.on_new / (progress.on_new + progress.on_old - streak + 50)

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from ronde.text import extract
 
-_NAME = r"version|ver|sha|commit|revision|rev|build|release|tag|hash|image|deploy(?:ment)?"
+_NAME = r"version|ver|v|sha|commit|revision|rev|build|release|tag|hash|image|deploy(?:ment)?"
 _VERSION_KEY = re.compile(rf"\b(?:{_NAME})\b")
-_OTHER_RELEASE = re.compile(r"\b(?:prev|previous|old|next|target|desired|parent)\b")
+_OTHER_RELEASE = re.compile(r"\b(?:prev|previous|old|next|target|desired|parent|latest version)\b")
 _VOLATILE_KEY = re.compile(
     r"\b(?:(?:up)?time|timestamp|ts|now|date|at|started|age|seconds|ms|count|host(?:name)?|pod"
     r"|instance|replica|region|pid|port|request|trace|nonce)\b"
@@ -20,6 +20,7 @@ _LABELLED = re.compile(
 )
 _CLOCK = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.]*|\b1\d{9}(?:\d{3}|\.\d+)\b")
 _HEX_WORD = re.compile(r"(?<![0-9a-z])g?([0-9a-f]{7,64})(?![0-9a-z])")  # `git describe` adds the g
+_DOTTED = re.compile(r"(?<!\d)\d+(?:\.\d+)+")
 _SHORT_TEXT = 2_000
 
 
@@ -55,8 +56,12 @@ def _in_json(document: object) -> tuple[str, str]:
     leaves = [leaf for leaf in _leaves(document, "") if not _OTHER_RELEASE.search(leaf[0])]
     steady = [leaf for leaf in leaves if not _VOLATILE_KEY.search(leaf[0])]
     named = [leaf for leaf in steady if _VERSION_KEY.search(leaf[0])]
-    version = " ".join(value for _, value in named or steady)
-    return version, " ".join(value for _, value in leaves)
+    # With no name to go by, a number is more likely a gauge than a version.
+    words = [leaf for leaf in steady if not re.fullmatch(r"-?\d+(?:\.\d+)?", leaf[1])]
+    version = " ".join(value for _, value in named or words or steady)
+    wider = " ".join(value for _, value in leaves)
+    # Beside a version of its own, another 1.2.3 is a library's.
+    return version, _DOTTED.sub("", wider) if _DOTTED.search(version) else wider
 
 
 def _in_html(html: str) -> str:

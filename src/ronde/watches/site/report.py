@@ -10,7 +10,7 @@ from ronde.watches.site.certificates import Notice
 from ronde.watches.site.health import LONGEST_RUN, Health
 from ronde.watches.site.probe import Probe
 
-_NOT_QUITE_DOWN = {"slow": "slow", "proxy": "out of reach"}
+_NOT_QUITE_DOWN = {"slow": "failing", "proxy": "out of reach"}
 
 
 class Memory(Struct, frozen=True, omit_defaults=True):

@@ -15,7 +15,7 @@ from ronde.model.times import MINUTE
 from ronde.text.secrets import hide_by_shape, looks_like_credential
 from ronde.watches.base import Watch, digest
 from ronde.watches.common import check_not_blank
-from ronde.watches.tests import runners, setups, trial
+from ronde.watches.tests import runners, setups, trial, virtualenv
 from ronde.watches.tests.bench import Bench
 from ronde.watches.tests.clone import Clone
 from ronde.watches.tests.memory import Memory
@@ -113,13 +113,13 @@ class TestsWatch(Watch[Memory, Memory]):
     @classmethod
     def confirm(cls, spec: Spec) -> list[str]:
         source = _source_if_there(spec) or Source()
-        branch = spec.text("branch") or "the default branch (main)"
+        branch = spec.text("branch") or "the default branch"
         lines = [
             f"It will run the code of {branch}, as you, in a private clone. Variables that look "
             "like credentials are withheld, unless --env names them."
         ]
         if not (runner := runners.choose(source.project, spec.text("run"))):
-            found = "none found in this checkout" if source.project else "detected once fetched"
+            found = "none found in this checkout" if source.project else "not yet known"
             return [*lines, f"Runner: {found}; --run names one."]
         if pattern := spec.text("junit"):
             results = f"results from {pattern}"
@@ -129,7 +129,11 @@ class TestsWatch(Watch[Memory, Memory]):
             results = "a result for each test if it calls pytest or unittest"
         else:
             results = "only its exit code counts"
-        setup = spec.text("setup") or setups.describe(runner, source)
+        if isinstance(runner, Python):
+            detected = virtualenv.describe(source)
+        else:
+            detected = setups.installer(source.project) if source.project else "not yet known"
+        setup = spec.text("setup") or detected or "none"
         return [*lines, hide_by_shape(f"Runner: `{runner.command}` ({results}). Set-up: {setup}.")]
 
     @cached_property

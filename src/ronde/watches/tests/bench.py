@@ -14,9 +14,12 @@ from ronde.watches.tests import junit, runners
 from ronde.watches.tests.clone import Clone, short
 from ronde.watches.tests.results import EVERYTHING, SUITE, Failure, Results
 from ronde.watches.tests.runners.base import Run, Runner
+from ronde.watches.tests.runners.python import Python
+from ronde.watches.tests.runners.records import last_started
 from ronde.watches.tests.setups import Setup
-from ronde.watches.tests.shell import Shell, require_network
+from ronde.watches.tests.shell import Shell, TimedOut, require_network
 from ronde.watches.tests.source import Source
+from ronde.watches.tests.virtualenv import PythonSetup
 
 _CANNOT_START = (126, 127)
 
@@ -30,10 +33,12 @@ class Bench:
         self.clone = clone
         self.source = source
         self.runner = runner
-        self.reads_junit = bool(spec.text("junit"))
-        self._spec = spec
+        self.spec = spec
         self._shell = shell
-        self._setup = Setup.of(shell, runner, source, clone.root)
+        setup = PythonSetup if isinstance(runner, Python) else Setup
+        self._setup = setup(shell, runner, source, clone.root)
+            shell, runner, source, clone.root
+        )
         self._at = ""  # the commit that the files are exactly at
         self._ready = False
 
@@ -73,9 +78,9 @@ class Bench:
     async def test_files(self, only: Collection[str] = ()) -> Results:
         if not self._shell.folder.is_dir():
             return Results()
-        own_setup = self._spec.text("setup")
+        own_setup = self.spec.text("setup")
         if not self._ready:
-            self._setup.enter()
+            self._setup.enter(own_setup)
             code, output = await (
                 self._shell.run(own_setup, "the set-up") if own_setup else self._setup.install()
             )
@@ -83,7 +88,7 @@ class Bench:
                 require_network(output)
                 return Results(broken={EVERYTHING: _stopped("The set-up", code, output)})
             self._ready = True
-        names = () if SUITE in only or self.reads_junit else sorted(only)
+        names = () if SUITE in only or self.spec.text("junit") else sorted(only)
         run = Run(self._shell.folder, self.clone.root.parent / "report", names)
         results = await self._run(run)
         if not own_setup and await self._setup.repair(results):
@@ -92,12 +97,17 @@ class Bench:
 
     async def _run(self, run: Run) -> Results:
         run.report.unlink(missing_ok=True)
-        named = self._spec.text("junit")
+        named = self.spec.text("junit")
         pattern = named or self.runner.reports
         old = await asyncio.to_thread(_reports, run.folder, pattern)
         command = self.runner.command if named else self.runner.instrumented(run)
         command, env = self._setup.for_run(command, run)
-        code, output = await self._shell.run(command, "the test run", env=env)
+        try:
+            code, output = await self._shell.run(command, "the test run", env=env)
+        except TimedOut as failure:
+            if isinstance(self.runner, Python) and (test := last_started(run.report)):
+                failure.remedy += f" The last one to start was {test}."
+            raise
 
         def read() -> Results:
             fresh = sorted(path for path, _ in _reports(run.folder, pattern) - old)
@@ -110,11 +120,11 @@ class Bench:
                 if not code:
                     raise CannotSee(f"no result: {damage}", remedy="Check --run.") from None
                 results = Results()
-            return results.renamed(self._shell.given.scrub) if self._spec.many("env") else results
+            return results.renamed(self._shell.given.scrub) if self.spec.many("env") else results
 
         results = await asyncio.to_thread(read)
-        said = results.ran or results.broken or results.complete
-        if not (said or pattern or self.runner.name or code in _CANNOT_START):
+        silent = not (results.ran or results.broken or results.complete or pattern)
+        if silent and code not in _CANNOT_START and self.runner.goes_by_exit_code(output):
             if code:
                 results.add_failure(SUITE, _stopped("The command", code, output))
             else:
@@ -129,7 +139,7 @@ class Bench:
         if failure := next(iter(results.broken.values()), None):
             said = tail(failure.message, 12).replace(f"{self.clone.root}/", "")
             remedy = f"{said}\nIf the tests run on your side, give --setup, --run or --env."
-        elif pattern := self._spec.text("junit"):
+        elif pattern := self.spec.text("junit"):
             remedy = f"Check that the command writes {pattern}, with test cases in it."
         else:
             remedy = "It found no test to run. Check --run."

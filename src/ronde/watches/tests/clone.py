@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ronde import process
-from ronde.model.errors import CannotSee
+from ronde.model.errors import CannotSee, Unreachable
 from ronde.model.times import MINUTE
 from ronde.text.clean import one_line
 from ronde.watches.tests.remote import NAME, Remote, Tip
@@ -53,9 +53,10 @@ class Clone:
         options = ["-q", "--force", "--update-shallow", "--no-write-fetch-head"]
         try:
             await self.remote.call(["fetch", *options, NAME, refspec], self.root, _TIMEOUT)
+        except Unreachable:
+            raise
         except CannotSee:
-            if (await self._try("fsck", "--connectivity-only")).code:
-                await self._discard()
+            await self._git("fsck", "--connectivity-only")  # the fault may be the clone's
             raise
         return (await self._git("rev-parse", _TIP)).strip()
 
@@ -67,6 +68,7 @@ class Clone:
             await self._try("-c", f"remote.origin.url={self.remote.url}", "submodule", "init")
             update = ["submodule", "update", "-q", "--init", "--recursive", "--force"]
             await self.remote.call(update, self.root, _TIMEOUT)
+            await self._git("submodule", "foreach", "-q", "--recursive", "git clean -qffdx")
 
     async def resolve(self, revision: str) -> str:
         """Its hash, or nothing if the clone has no such commit."""
@@ -128,13 +130,10 @@ class Clone:
     async def _git(self, *arguments: str) -> str:
         done = await self._try(*arguments)
         if done.code:
-            await self._discard()
+            await asyncio.to_thread(shutil.rmtree, self.root, ignore_errors=True)
             raise CannotSee(
                 f"git {arguments[0]} failed in the private clone: {one_line(done.stderr)}",
                 remedy="The next turn makes a new clone. Check that the disk has room.",
                 transient=True,
             )
         return done.stdout
-
-    async def _discard(self) -> None:
-        await asyncio.to_thread(shutil.rmtree, self.root, ignore_errors=True)

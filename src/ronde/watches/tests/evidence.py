@@ -15,6 +15,7 @@ from ronde.watches.tests.runners import text_of
 
 _PLACE = re.compile(r'(?<![\w./@+-])([\w./@+-]+\.\w{1,6})(?::\[?|", line )(\d{1,7})')
 _WORD = re.compile(r"[A-Za-z][a-z0-9]{2,}")
+_RUNTIME_FRAME = re.compile(r" *at (.* \()?node:")
 _MESSAGE_LINES = 12
 
 
@@ -57,7 +58,7 @@ class Tree:
             for place in (places if len(places) <= 3 else [*places[:2], places[-1]])
         ]
         message = textwrap.dedent(self._relative(clean(failure.message))).split("\n")
-        lines = [line for line in message if line.strip()]
+        lines = [line for line in message if line.strip() and not _RUNTIME_FRAME.match(line)]
         if len(lines) > _MESSAGE_LINES:
             lines[_MESSAGE_LINES // 2 : -_MESSAGE_LINES // 2] = ["…"]
         return "\n".join(shorten(row, 300) for row in (*rows, *lines))

@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ronde.model.events import Finding
-from ronde.watches.tests.results import Results, pack, unpack
+from ronde.watches.base import digest
+from ronde.watches.tests.results import EVERYTHING, Results, pack, unpack
 
 _FLAKY_FOR = 10  # runs without a failure, after which a test is no longer called flaky
 
@@ -31,6 +32,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     passing: bytes = b""  # packed names whose last real verdict is a pass
     regressions: tuple[Regression, ...] = ()
     flaky: dict[str, int] = {}  # with the runs left until it is forgotten
+    halt: str = ""  # see `halt_of`
     summary: str = ""
     detail: str = ""
     recovery_detail: str = ""
@@ -43,7 +45,15 @@ class Comparison(Struct, frozen=True):
     vanished: int  # tests of old regressions that were removed or skipped, and not fixed
 
 
+def halt_of(results: Results) -> str:
+    """Identifies an error that may have kept any test from running, in a run where some ran."""
+    return digest(sorted(results.failed)) if results.ran and EVERYTHING in results.broken else ""
+
+
 def compare(memory: Memory, results: Results) -> Comparison:
+    if memory.halt and memory.halt == halt_of(results):  # tests passed despite it, last time
+        narrower = {scope: why for scope, why in results.broken.items() if scope != EVERYTHING}
+        results = replace(results, broken=narrower)
     before = unpack(memory.passing) - results.passed
     lost = results.having("failed", before) | results.having("blocked", before)
     suspects = {memory.commit: lost}

@@ -16,8 +16,8 @@ from ronde.watches.tests.memory import Regression
 from ronde.watches.tests.remote import Tip
 from ronde.watches.tests.results import SUITE, Results, pack
 from ronde.watches.tests.runners.python import Python
-from ronde.watches.tests.setups import own_virtualenv
 from ronde.watches.tests.shell import TimedOut
+from ronde.watches.tests.virtualenv import own_virtualenv
 
 MOST_NAMES = 1000  # in an event's data
 _MOST_SHOWN = 3
@@ -152,7 +152,8 @@ class Notices:
 
     def _reproduction(self, names: Sequence[str]) -> str:
         source, runner, remote = self._bench.source, self._bench.runner, self._clone.remote
-        selectable = SUITE not in names and not self._bench.reads_junit
+        spec = self._bench.spec
+        selectable = SUITE not in names and not spec.text("junit")
         few = names if selectable and len(names) <= _MOST_REPRODUCED else ()
         command = runner.reproduction(few)
         if source.project:
@@ -162,7 +163,11 @@ class Notices:
                 steps.append(f". {shlex.quote(str(virtualenv / 'bin/activate'))}")
         else:
             steps = ['cd "$(mktemp -d)"', f"git clone {shlex.quote(hide_in_url(source.url))} ."]
-        return " && ".join([*steps, f"git switch --detach {short(self._tip.commit)}", command])
+        if isinstance(runner, Python) and not spec.text("run"):  # installed or not, as it ran here
+            has_src = (self._clone.root / source.inside / "src").is_dir()
+            command = f"PYTHONPATH={'src:' * has_src}. {command}"
+        steps += [f"git switch --detach {short(self._tip.commit)}", spec.text("setup"), command]
+        return " && ".join(filter(None, steps))
 
 
 def _each(value: object, safe: Callable[[str], str]) -> object:

@@ -67,7 +67,8 @@ class Remote:
     @classmethod
     async def find(cls, source: Source, context: Context) -> "Remote":
         env = outside_any_repository(context.env) | _NO_PROMPTS
-        url, name, settings = context.expand(source.url), "", []
+        settings: list[tuple[str, str]] = []
+        url, name = context.expand(source.url), ""
         if source.checkout:
             url, name, settings = await _configured(source.checkout, env)
         for secret in secrets_in(url, "url"):

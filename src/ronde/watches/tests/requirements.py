@@ -48,7 +48,7 @@ def _listed(file: Path, seen: set[Path]) -> list[str]:
     if file.resolve() in seen:
         return []
     seen.add(file.resolve())
-    lines = []
+    lines: list[str] = []
     for line in text_of(file).replace("\\\n", " ").splitlines():
         line = re.split(r"(?:^|\s)#|\s--hash", line)[0].strip()
         included = re.fullmatch(r"(?:-r|--requirement)[ =]*(.+)", line)

@@ -75,10 +75,10 @@ class Results(Struct):
             return self.failed[name]
         if name == SUITE and self.failed:
             return next(iter(self.failed.values()))
-        for end in range(len(name), -1, -1) if self.broken else ():
-            if failure := self.broken.get(name[:end]):
-                return failure
-        return None
+        few = len(self.broken) < len(name)
+        starts = self.broken if few else (name[:end] for end in range(len(name) + 1))
+        around = [scope for scope in starts if scope in self.broken and name.startswith(scope)]
+        return self.broken[max(around, key=len)] if around else None
 
     def renamed(self, rename: Callable[[str], str]) -> "Results":
         return Results(

@@ -10,7 +10,7 @@ from ronde.watches.context import Context
 from ronde.watches.tests.bench import Bench
 from ronde.watches.tests.blame import Blame, Inquest
 from ronde.watches.tests.clone import short
-from ronde.watches.tests.memory import Memory, aged, compare, merged
+from ronde.watches.tests.memory import Memory, aged, compare, halt_of, merged
 from ronde.watches.tests.notice import Notices, listing
 from ronde.watches.tests.remote import Tip
 from ronde.watches.tests.results import EVERYTHING, SUITE, Results, pack
@@ -50,6 +50,7 @@ async def survey(bench: Bench, context: Context, memory: Memory, tip: Tip) -> Me
         passing=await asyncio.to_thread(pack, comparison.passing | inquest.flaky),
         regressions=regressions,
         flaky=flaky,
+        halt=halt_of(results) if not regressed else "",
         summary=_summary(results, tip, len(regressed), len(old), len(flaky)),
         detail=hide_by_shape(context.clean(_detail(bench, tip, results, old))),
         recovery_detail=f"Tested at {short(tip.commit)}.{gone if comparison.vanished else ''}",

@@ -5,8 +5,9 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
+from types import CodeType
 
 HERE = os.path.dirname(__file__)
 with open(os.path.join(HERE, "folders"), "rb") as folders:
@@ -40,12 +41,30 @@ class Redirected:
         return spec_from_file_location(name, moved) if os.path.exists(moved) else None
 
 
+def cache_bytecode_only_in_the_clone() -> None:
+    """Each checkout cleans the clone, so none goes stale; the user's folders get none."""
+    get_code = SourceFileLoader.get_code
+
+    def caching(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        sys.dont_write_bytecode = not str(self.path).startswith(CLONE + os.sep)
+        try:
+            return get_code(self, fullname)
+        finally:
+            sys.dont_write_bytecode = True
+
+    sys.dont_write_bytecode = True
+    SourceFileLoader.get_code = caching  # type: ignore[method-assign,assignment]
+
+
 def prefer_the_clone() -> None:
-    sys.dont_write_bytecode = True  # none in the user's environment, and none to go stale
     sys.path[:] = map(in_clone, sys.path)
     installed = (at for at, entry in enumerate(sys.path) if entry.endswith("-packages"))
     first = next(installed, len(sys.path))
-    sys.path[first:first] = filter(os.path.isdir, [os.path.join(PROJECT, "src"), PROJECT])
+    # What the set-up installed is for this Python too, even if it isn't the overlay's.
+    version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
+    overlay = os.path.join(os.path.dirname(CLONE), "python/lib", version, "site-packages")
+    wanted = [os.path.join(PROJECT, "src"), PROJECT, *{overlay}.difference(sys.path)]
+    sys.path[first:first] = filter(os.path.isdir, wanted)
     sys.meta_path[:] = [
         Redirected(finder) if "editable" in getattr(finder, "__module__", "") else finder
         for finder in sys.meta_path
@@ -65,6 +84,7 @@ def report_tests() -> None:
     importlib.import_module("ronde_unittest")
 
 
+cache_bytecode_only_in_the_clone()
 prefer_the_clone()
 if "RONDE_REPORT" in os.environ:
     report_tests()

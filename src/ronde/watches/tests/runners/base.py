@@ -43,6 +43,10 @@ class Runner:
         """Raises ValueError for a damaged report."""
         return Results()
 
+    def goes_by_exit_code(self, output: str) -> bool:
+        """Whether a run that named no test has a result all the same."""
+        return not self.name
+
     def reproduction(self, tests: Sequence[str]) -> str:
         """The command that a person would type to run these tests."""
         return self.command

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from ronde.text.clean import clean
 from ronde.watches.tests.results import Failure, Results
 from ronde.watches.tests.runners.base import PROBES, Run, Runner, files_of, selected_files
 from ronde.watches.tests.runners.records import read_records
@@ -93,4 +94,6 @@ class Vitest(Jest):
 
 
 def _failure(text: str) -> Failure:
-    return Failure.of(re.split(r"\n +at ", text)[0], text)
+    text = clean(text)
+    gist = text.partition("\n    Details:\n")[2] or text  # after Jest's general advice
+    return Failure.of(re.split(r"\n +at ", gist)[0], text)

@@ -1,10 +1,13 @@
 """pytest and unittest. Probes give the results, so a wrapper such as `make test` gets them too."""
 
+import re
 from collections.abc import Sequence
 
 from ronde.watches.tests.results import Results
 from ronde.watches.tests.runners.base import Run, Runner
 from ronde.watches.tests.runners.records import read_records
+
+_TALLY = re.compile(r"\d+ (passed|failed)\b.* in [\d.]+s|^Ran [1-9]\d* tests? in ", re.M)
 
 
 class Python(Runner):
@@ -12,6 +15,10 @@ class Python(Runner):
 
     def read(self, run: Run, output: str) -> Results:
         return read_records(run.report, output)
+
+    def goes_by_exit_code(self, output: str) -> bool:
+        """The probes don't reach tests in a container, or under a tool that clears variables."""
+        return not self.name or bool(_TALLY.search(output[-5000:]))
 
 
 class Pytest(Python):

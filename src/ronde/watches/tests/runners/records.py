@@ -1,5 +1,7 @@
 """Reading what the probes write: a line of `[event, name, message, trace]` for each step."""
 
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -14,25 +16,34 @@ class Record(msgspec.Struct, array_like=True):
     trace: str = ""
 
 
+def _records(report: Path) -> Iterator[Record]:
+    if report.exists():
+        decode = msgspec.json.Decoder(Record).decode
+        with report.open("rb") as lines:
+            yield from (decode(line) for line in lines if line.endswith(b"\n"))
+
+
+def last_started(report: Path) -> str:
+    return "".join(deque((one.name for one in _records(report) if one.event == "started"), 1))
+
+
 def read_records(report: Path, output: str) -> Results:
     results = Results()
-    if not report.exists():
-        return results
-    decode = msgspec.json.Decoder(Record).decode
     sessions, running = [], ""
-    with report.open("rb") as lines:
-        for record in (decode(line) for line in lines if line.endswith(b"\n")):
-            running = record.name if record.event == "started" else ""
-            if record.event == "passed":
-                results.add_pass(record.name)
-            elif record.event == "skipped":
-                results.add_skip(record.name)
-            elif record.event == "failed":
-                results.add_failure(record.name, Failure.of(record.message, record.trace))
-            elif record.event == "broken":
-                results.broken[record.name] = Failure.of(record.message, record.trace)
-            elif record.event != "started":
-                sessions.append(record.event)
+    for record in _records(report):
+        running = record.name if record.event == "started" else ""
+        if record.event == "passed":
+            results.add_pass(record.name)
+        elif record.event == "skipped":
+            results.add_skip(record.name)
+        elif record.event == "failed":
+            results.add_failure(record.name, Failure.of(record.message, record.trace))
+        elif record.event == "broken":
+            results.broken[record.name] = Failure.of(record.message, record.trace)
+        elif record.event != "started":
+            sessions.append(record.event)
+    if not sessions:
+        return results
     results.complete = sessions.count("begun") == sessions.count("finished")
     if not results.complete:
         results.broken[EVERYTHING] = Failure.of(output[-2000:] or "The run was cut short.", output)

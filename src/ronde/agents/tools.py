@@ -27,10 +27,12 @@ class Toolbox:
         self._call = call
 
     def tools(self) -> list[Callable[..., Awaitable[str]]]:
-        reading = [self._guarded(self.read_file), self._guarded(self.search)]
-        acting = [self._guarded(self.run_command), self._guarded(self.edit_file)]
-        by_access: dict[str, list[Callable[..., Awaitable[str]]]] = {"none": [], "read": [*reading]}
-        return by_access.get(self._call.access, [*reading, *acting])
+        tools: list[Callable[..., Awaitable[str]]] = []
+        if self._call.access != "none":
+            tools += [self.read_file, self.search]
+        if self._call.access in ("ask", "edit"):
+            tools += [self.run_command, self.edit_file]
+        return [self._guarded(tool) for tool in tools]
 
     def _guarded(self, tool: Callable[P, Awaitable[str]]) -> Callable[P, Awaitable[str]]:
         @wraps(tool)
@@ -44,7 +46,7 @@ class Toolbox:
         return guarded
 
     async def read_file(self, path: str, first_line: int = 1) -> str:
-        """Read 400 lines of a text file in the folder. A negative first_line counts from its end."""
+        """Read 400 lines of a file in the folder. A negative first_line counts from its end."""
 
         def read() -> str:
             # Before it is cut, so that a key is never split from the lines that give it away.

@@ -20,11 +20,9 @@ def allows(pattern: str, rule: str) -> bool:
     elif pattern == _ANY_COMMAND:
         return True
     command = command.strip()
-    if command == pattern:
-        return True
-    if not (
-        _PLAIN_COMMAND.fullmatch(command) and _PLAIN_COMMAND.fullmatch(pattern.replace("*", "x"))
-    ):
+    if not _PLAIN_COMMAND.fullmatch(pattern.replace("*", "x")):
+        return command == pattern  # it has shell syntax of its own, so it stands only for itself
+    if not _PLAIN_COMMAND.fullmatch(command):
         return False
     wanted, words = shlex.split(pattern), shlex.split(command)
     if wanted[-1] == "*":

@@ -140,7 +140,7 @@ def _announcement(name: str, question: Question, now: float, is_news: bool) -> F
         title=f"{name} asks to {question.title}",
         detail=detail,
         sections=(Section("", question.action, "code"),),
-        proposal=f"ronde approve {shlex.quote(name)} {question.id}, or ronde deny {shlex.quote(name)}",
+        proposal=f"Answer with: ronde approve|deny {shlex.quote(name)} {question.id}",
         data={"question": question.id},
         notice=is_news,
         thread=question.id,

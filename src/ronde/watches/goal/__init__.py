@@ -1,23 +1,21 @@
 """`goal`: passes of an agent, until criteria hold."""
 
-import re
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ronde.model.agent import AgentError, Request
-from ronde.model.errors import OutOfBudget, UsageError
-from ronde.model.events import Finding, Section
+from ronde.model.errors import UsageError
+from ronde.model.events import Finding
 from ronde.model.judgement import Judgement, Pace, Problem
 from ronde.model.options import Kind, Option
 from ronde.model.question import Question
 from ronde.model.spec import Spec
 from ronde.model.times import MINUTE
-from ronde.text.clean import count, one_line, shorten
+from ronde.text.clean import count
 from ronde.watches.base import Watch
 from ronde.watches.common import check_not_blank
-from ronde.watches.goal import criteria, progress
+from ronde.watches.goal import progress
 from ronde.watches.goal.criteria import MAX_ITERATIONS, most_passes
 from ronde.watches.goal.ending import End, ending, table
 from ronde.watches.goal.passes import Passes
@@ -79,7 +77,7 @@ class GoalWatch(Watch[Memory, Reading]):
         examples=(
             "goal fix the failing tests --verify 'pytest -q' --agent claude --allow edit",
             "goal write a release note --criterion 'under 100 words' --agent ollama:qwen3",
-            "/ralph-loop Fix the build --max-iterations 20 --completion-promise DONE --agent claude",
+            "/ralph-loop Fix lint --max-iterations 20 --completion-promise DONE --agent claude",
         ),
         timeout=30 * MINUTE,
         applies_timeout=True,
@@ -132,15 +130,15 @@ class GoalWatch(Watch[Memory, Reading]):
             reason = "\n".join(f"{news.title}\n{news.full_detail()}" for news in passage.news)
             memory = replace(memory, reason=kept(reason, self.context, _REASON_CHARS))
         exhausted = ""
-        if memory.last is None:
+        if (last := memory.last) is None:
             done = await self._passes.survey()
         else:
             if memory.may_edit is None:
                 memory = replace(memory, may_edit=await self._may_edit())
             if not memory.may_edit and self._must_edit:
-                refused = replace(memory.last, blocked="It may not edit files in its folder.")
+                refused = replace(last, blocked="It may not edit files in its folder.")
                 return await self._finish(replace(memory, last=refused), "blocked")
-            done, exhausted = await self._passes.make(memory, memory.last)
+            done, exhausted = await self._passes.make(memory, last)
         memory = progress.after(memory, done, self.spec)
         outcome = progress.outcome(memory, self.spec, exhausted=bool(exhausted))
         return await self._finish(memory, outcome, exhausted) if outcome else Reading(memory)

@@ -65,7 +65,7 @@ class Passes:
             checks=await self._verify(),
             answer=self._kept(text),
             version=version,
-            edited=version != before,
+            edits=await self.versions.edits(before, version),
             claimed=criteria.claims(text, self.spec.text("completion-promise")),
             blocked=self._kept(blocked[1].strip() or "The agent gave no reason.")
             if blocked
@@ -111,7 +111,7 @@ class Passes:
         if promise := self.spec.text("completion-promise"):
             # Never written whole here, or a command that echoes its prompt would have promised.
             lines.append(
-                f'Only once it is true, say "{promise}" between a <promise> tag and its closing tag.'
+                f'Once it is true, say "{promise}" between a <promise> tag and its closing tag.'
             )
         if last.claimed:
             lines.append("Your last pass gave its promise, but a check still fails.")

@@ -25,7 +25,7 @@ class Pass(Struct, frozen=True, kw_only=True, omit_defaults=True):
     checks: tuple[Check, ...] = ()
     answer: str = ""
     version: str = ""
-    edited: bool = False
+    edits: str = ""  # a digest of the agent's own changes, without those that the checks made
     claimed: bool = False
     blocked: str = ""  # in the agent's words
     failure: str = ""  # why the agent gave no answer
@@ -40,7 +40,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     last: Pass | None = None
     best: Pass | None = None
     may_edit: bool | None = None  # None until it is asked
-    seen: tuple[str, ...] = ()  # digests of the versions and results so far
+    seen: tuple[str, ...] = ()  # digests of the edits and results so far
     stalled: int = 0
     failures: int = 0
     gate: GateMemory = GateMemory()
@@ -50,7 +50,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
 def after(memory: Memory, done: Pass, spec: Spec) -> Memory:
     """A pass makes progress if it leaves files or results that no earlier one did."""
     results = digest([(check.met, _VARYING.sub("", check.output)) for check in done.checks])
-    marks = [results, *([done.version] if done.edited or not done.number else [])]
+    marks = [results, done.edits]
     answer_is_the_work = spec.many("criterion") and not spec.many("verify")
     if (answer_is_the_work or not done.version) and done.answer:
         marks.append(digest(done.answer.split()))

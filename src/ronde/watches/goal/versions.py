@@ -9,6 +9,7 @@ from pathlib import Path
 from ronde import process
 from ronde.model.agent import CREDENTIAL_FILES
 from ronde.model.errors import CannotSee
+from ronde.watches.base import digest
 from ronde.watches.context import Context
 
 MAX_FILES, MAX_SIZE = 50_000, 200_000_000
@@ -42,6 +43,12 @@ class Versions:
             return ""
         return (await self._git("diff", *options, old, new) or "").rstrip()
 
+    async def edits(self, old: str, new: str) -> str:
+        """A digest of what the files that differ have become; empty if none do."""
+        listing = await self.diff(old, new, "--raw", "--no-abbrev", "--no-renames")
+        # A line is: two modes, the old content's id, the new one's, a letter and the path.
+        return listing and digest([line.split(" ", 3)[-1] for line in listing.split("\n")])
+
     async def save_patch(self, old: str, new: str) -> str:
         """Outside the loop's own folder, which goes when the loop ends. Returns its path."""
         if not (old and new) or old == new:
@@ -55,7 +62,7 @@ class Versions:
         if await self._git("init", "--quiet", "--template=") is None:
             return False
         folder = self._context.folder.resolve()
-        own = [self._context.workdir.parent, self._context.env.get("RONDE_HOME", "/")]
+        own = [str(self._context.workdir.parent), self._context.env.get("RONDE_HOME", "/")]
         inside = [p for p in (Path(path).resolve() for path in own) if folder in p.parents]
         left_out = [*CREDENTIAL_FILES, *_NOT_WORK, *(f"/{p.relative_to(folder)}" for p in inside)]
         (self._store / "info").mkdir(exist_ok=True)

@@ -1,5 +1,6 @@
 """`task`: whatever a sentence asks, through an agent."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -14,8 +15,7 @@ from ronde.model.options import Kind, Option
 from ronde.model.question import Question
 from ronde.model.spec import Spec
 from ronde.model.times import MINUTE, iso
-from ronde.text.clean import one_line, shorten
-from ronde.text.secrets import hide_by_shape
+from ronde.text.clean import one_line
 from ronde.watches.base import Watch, digest
 from ronde.watches.budget import Limits
 from ronde.watches.common import check_not_blank
@@ -82,7 +82,9 @@ class TaskWatch(Watch[Memory, Reading]):
         calls_model=True,
     )
     memory_type = Memory
+    # A look that fails stores nothing, and must not make the next one do these again.
     _conversion_tried = False
+    _confirmed = ""
 
     @classmethod
     def prepare(cls, spec: Spec) -> Spec:
@@ -93,6 +95,9 @@ class TaskWatch(Watch[Memory, Reading]):
             )
         if "agent" not in spec.options:
             raise sentences.refusal_without_agent(spec)
+        interval = re.match(r"\s*([1-9][0-9]{0,3}[smhd])\s", spec.text("when"))
+        if interval and not any(name in spec.options for name in sentences.CADENCE):
+            return spec.with_options({"every": interval[1]})
         return spec
 
     @classmethod
@@ -129,8 +134,10 @@ class TaskWatch(Watch[Memory, Reading]):
             question = Question(
                 title=f"follow {path}", action=sentence, rule=f"loop.md:{confirmed}"
             )
-            if confirmed != memory.confirmed and not await self.context.engine.ask(question):
+            known = confirmed in (memory.confirmed, self._confirmed)
+            if not known and not await self.context.engine.ask(question):
                 return Reading(refused=True)
+            self._confirmed = confirmed
         if self._gate is None:
             return await self._convert(memory) or await self._consult(memory, sentence, confirmed)
         passage = await self._gate.look(memory.gate)

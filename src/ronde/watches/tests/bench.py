@@ -37,8 +37,6 @@ class Bench:
         self._shell = shell
         setup = PythonSetup if isinstance(runner, Python) else Setup
         self._setup = setup(shell, runner, source, clone.root)
-            shell, runner, source, clone.root
-        )
         self._at = ""  # the commit that the files are exactly at
         self._ready = False
 
@@ -91,7 +89,7 @@ class Bench:
         names = () if SUITE in only or self.spec.text("junit") else sorted(only)
         run = Run(self._shell.folder, self.clone.root.parent / "report", names)
         results = await self._run(run)
-        if not own_setup and await self._setup.repair(results):
+        while not own_setup and await self._setup.repair(results):
             results = await self._run(run)
         return results
 

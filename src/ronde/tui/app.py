@@ -8,7 +8,6 @@ from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Horizontal
 
 from ronde.model.errors import RondeError
 from ronde.model.home import Home
@@ -17,7 +16,6 @@ from ronde.tui.connection import Opening
 from ronde.tui.desk import Desk
 from ronde.tui.draw.clock import Now
 from ronde.tui.draw.screen import draw
-from ronde.tui.draw.text import ACCENT, BOLD, line
 from ronde.tui.terminal import TerminalApp
 from ronde.tui.themes import PALETTES, fixed_theme
 from ronde.tui.widgets import Entry, Lines
@@ -29,8 +27,8 @@ _WHEEL = {events.MouseScrollUp: -1, events.MouseScrollDown: 1}
 class RondeApp(TerminalApp):
     CSS = """
     Screen { overflow: hidden; }
-    #typing { height: 1; display: none; }
-    Entry, Entry:focus { width: 1fr; background: transparent; background-tint: transparent; }
+    Entry { position: absolute; display: none; }
+    Entry, Entry:focus { background: transparent; background-tint: transparent; }
     Entry > .input--cursor, Entry > .input--selection {
         background: $background; color: $foreground; text-style: reverse;
     }
@@ -44,9 +42,8 @@ class RondeApp(TerminalApp):
         fixed = settings.theme in PALETTES and "NO_COLOR" not in os.environ
         super().__init__(home.state / "screen.log", own_colours=not fixed)
         self.desk = Desk(self, home, settings, opening, banner)
-        self._parts = {name: Lines(name) for name in ("header", "body", "box", "label", "foot")}
+        self._lines = Lines()
         self._entry = Entry()
-        self._typing = Horizontal(self._parts["label"], self._entry, id="typing")
         self._draw_asked = False
         self._tick: asyncio.TimerHandle | None = None
         if fixed:
@@ -55,8 +52,7 @@ class RondeApp(TerminalApp):
         self.theme = theme.name if fixed else "ansi-dark"
 
     def compose(self) -> ComposeResult:
-        parts = self._parts
-        yield from (parts["header"], parts["body"], parts["box"], self._typing, parts["foot"])
+        yield from (self._lines, self._entry)
 
     def on_mount(self) -> None:
         self.spawn(self._stay_attached())
@@ -89,9 +85,10 @@ class RondeApp(TerminalApp):
         now = Now(time.time())
         width = max(20, self.size.width)
         frame = draw(self.desk, width, max(4, self.size.height), now)
-        for name, lines in vars(frame).items():
-            self._parts[name].show(lines, width)
-        self._show_field()
+        self._lines.show(frame.lines, width)
+        self._entry.place(frame.typing_at, width)
+        if field := self.desk.top.field:
+            self._entry.load(field)
         unread = len(self.desk.news.stories)
         state = "(stopped) " if self.desk.connection.trouble else f"({unread}) " if unread else ""
         self.set_terminal_title(f"{state}ronde")
@@ -99,18 +96,6 @@ class RondeApp(TerminalApp):
             self._tick.cancel()
         delay = max(_SHORTEST_TICK, now.stale_at - now.at + 0.01)
         self._tick = asyncio.get_running_loop().call_later(delay, self.redraw)
-
-    def _show_field(self) -> None:
-        field = self.desk.top.field
-        if self._typing.display != bool(field):
-            self._typing.display = bool(field)
-        if field:
-            label = line((f" {field.label} ", f"{BOLD} {ACCENT}"))
-            self._parts["label"].show([label], label.cell_len)
-            self._entry.placeholder = field.placeholder
-            field.text = line(field.text).plain
-        self._entry.set_text(field.text if field else "")
-        self.screen.set_focus(self._entry if field else None, scroll_visible=False)
 
     async def on_event(self, event: events.Event) -> None:
         """Keys skip Textual's focus, which lags: what is typed right after `/` is never a key."""
@@ -123,20 +108,23 @@ class RondeApp(TerminalApp):
     async def _type(self, event: events.Key | events.Paste) -> None:
         desk = self.desk
         if isinstance(event, events.Key):
-            character = event.character if event.is_printable else None
-            if desk.press((character or "").strip() or event.key, event.time):
+            # A key just after Esc comes as Alt+key, and alone it would act on the wrong layer.
+            character = event.character if event.is_printable and "alt+" not in event.key else None
+            name = "enter" if event.key == "ctrl+j" else event.key  # a line feed
+            if desk.press((character or "").strip() or name, event.time):
                 return
         elif desk.top is desk.main:
             desk.main.prompt()
         layer = desk.top
         if (field := layer.field) is None:
             return
-        self._entry.set_text(field.text)
+        self._entry.load(field)
+        before = self._entry.value
         if isinstance(event, events.Key):
             await self._entry.edit(event.key, character)
         else:
             self._entry.insert_text(event.text.strip("\r\n"))
-        if self._entry.value != field.text:
+        if self._entry.value != before:
             field.text = self._entry.value
             layer.edited()
         self.redraw()

@@ -107,7 +107,8 @@ class Connection:
                 await asyncio.sleep(pause)
             try:
                 link = await self._attach()
-                await link.ask(Restore(list(self._to_restore)))
+                restored = await link.ask(Restore(list(self._to_restore)))
+                desk.board.adopt(restored.loops, time.time())
                 mistake = await self._follow_file(link)
             except RondeError as error:
                 if self._link:

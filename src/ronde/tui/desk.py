@@ -149,7 +149,7 @@ class Desk:
             self.say(said + (f" u brings {undoing} back." if action == "cancel" else ""))
 
         if action == "keep" and self.banner:
-            self.say(f"Nothing is kept in the {self.banner}: it all ends with the screen.")
+            self.say("Nothing is kept here: it all ends with the screen.")
             return
         if action == "cancel" and len(loops) == 1:
             self.board.leave(loops[0].key)
@@ -160,6 +160,7 @@ class Desk:
 
     def dismiss_all(self) -> None:
         self._mark_read(MarkRead(through=self.news.last_number))
+        self.say("All news is marked as read. The history (h) still has it.")
 
     def _mark_read(self, request: MarkRead) -> None:
         self.news.read(request.numbers, request.through)
@@ -167,8 +168,7 @@ class Desk:
         self.request(request, lambda _: None, lambda _: None)
 
     def started(self, reply: Reply) -> None:
-        fresh = [loop for loop in reply.loops if loop.key not in self.board.loops]
-        self.board.update(fresh, (), time.time())
+        self.board.adopt(reply.loops, time.time())
         if len(reply.loops) == 1:
             self.board.select(reply.loops[0].key)
         self.say(reply.said)

@@ -1,4 +1,4 @@
-"""The screen's few widgets. They are made once and reused, since Textual leaks removed ones."""
+"""The screen's two widgets. No other is ever made, since Textual leaks removed ones."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,6 +13,7 @@ from textual.widgets import Input
 
 from ronde.text.clean import clean
 from ronde.tui.draw.text import CONSOLE
+from ronde.tui.layers.base import Field
 
 _EDITS = {
     binding.key: binding.action
@@ -21,14 +22,19 @@ _EDITS = {
 }
 
 
-class Lines(Widget):
-    """As tall as its lines. Only those that differ are sent to the terminal again."""
+def _one_row(text: str) -> str:
+    """A command pasted from a script may be continued over several lines."""
+    return clean(text).replace("\\\n", "").replace("\n", " ")
 
-    DEFAULT_CSS = "Lines { height: 0; }"
+
+class Lines(Widget):
+    """The whole frame. Only the lines that differ are sent to the terminal again."""
+
+    DEFAULT_CSS = "Lines { width: 100%; height: 100%; }"
     ALLOW_SELECT = False
 
-    def __init__(self, name: str) -> None:
-        super().__init__(id=name)
+    def __init__(self) -> None:
+        super().__init__()
         self.auto_links = False
         self._lines: Sequence[Text] = ()
         self._strips: dict[int, Strip] = {}  # by the identity of a line that is on show
@@ -40,7 +46,6 @@ class Lines(Widget):
         resized, self._width = (len(lines), width) != (len(before), self._width), width
         self._strips = {id(text): known.get(id(text)) or self._strip(text) for text in lines}
         if resized:
-            self.styles.width, self.styles.height = width, len(lines)
             self.refresh()
         elif changed := [y for y, text in enumerate(lines) if text != before[y]]:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
@@ -69,14 +74,26 @@ class Entry(Input):
     def __init__(self) -> None:
         super().__init__(select_on_focus=False, compact=True)
         self.cursor_blink = False  # blinking costs more than all the rest of an idle screen
+        self._placed: object = None
+        self._field: Field | None = None
 
-    def set_text(self, text: str) -> None:
-        if text != self.value:
-            self.value = text
+    def place(self, at: tuple[int, int] | None, width: int) -> None:
+        """Over the frame, from that column and row to the right edge; or nowhere."""
+        if (at, width) != self._placed:
+            self._placed = (at, width)
+            self.display = at is not None
+            self.styles.offset = at or (0, 0)
+            self.styles.width = width - at[0] if at else width
+        self.screen.set_focus(self if at else None, scroll_visible=False)
+
+    def load(self, field: Field) -> None:
+        text = _one_row(field.text)
+        if field is not self._field or text != self.value:
+            self._field, self.value, self.placeholder = field, text, field.placeholder
             self.cursor_position = len(text)
 
     def insert_text(self, text: str) -> None:
-        self.replace(clean(text).replace("\\\n", "").replace("\n", " "), *self.selection)
+        self.replace(_one_row(text), *self.selection)
 
     async def edit(self, key: str, character: str | None) -> None:
         if key in _EDITS:

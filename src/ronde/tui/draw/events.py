@@ -11,7 +11,7 @@ from ronde.model.looks import glyph_of, tone_of
 from ronde.model.times import moment
 from ronde.text.clean import clean, count
 from ronde.text.diff import emphasis
-from ronde.tui.draw.text import ACCENT, BOLD, DIM, TONES, cell, line, paragraphs, wrap
+from ronde.tui.draw.text import ACCENT, BOLD, DIM, TONES, cell, dotted, line, paragraphs, wrap
 from ronde.tui.state.news import Story
 
 _SIGNS = {"-": "red", "+": "green"}
@@ -97,12 +97,13 @@ def story_lines(story: Story, width: int, now: float) -> tuple[list[Text], list[
     return happened, _next_steps(since, width), before
 
 
-def shortened(lines: list[Text], most: int, key: str = "d") -> list[Text]:
+def shortened(lines: list[Text], most: int, how: str = "") -> list[Text]:
+    """`how` says where the rest is."""
     if len(lines) <= most:
         return lines
     if most < 3:
-        return [*lines[: most - 1], line(lines[most - 1], ("…", DIM))] if most > 0 else []
-    return [*lines[: most - 1], line((f"… {len(lines) - most + 1} more lines ({key})", DIM))]
+        return [*lines[: most - 1], line(lines[most - 1], (" …", DIM))] if most > 0 else []
+    return [*lines[: most - 1], line((dotted([f"… {len(lines) - most + 1} more lines", how]), DIM))]
 
 
 def body(event: Event, width: int) -> list[Text]:

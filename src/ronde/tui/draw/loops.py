@@ -124,20 +124,21 @@ def pending_row(
     return paragraphs(notes, width - 1, DIM, first)
 
 
-def summary(census: Census, unread: int, quiet_since: float, now: Now) -> Text:
-    """`3 loops · quiet for 42m`. It says quiet only when every loop is looking and fine."""
+def summary(census: Census, unread: int, quiet_since: float, now: Now) -> list[Text]:
+    """`3 loops`, `quiet for 42m`. It is quiet only if some loop is looking, and none complains."""
     states = census.states
-    text = line((count(len(census.live), "loop") if census.live else "no loops", DIM))
-    trouble = [state for state in ("failing", "asking", "blind", "offline") if states[state]]
-    for state in trouble:
-        text = line(text, (" · ", DIM), (f"{states[state]:,} {state}", TONES[STATE_TONES[state]]))
-    if unread:
-        text = line(text, (" · ", DIM), (f"{unread:,} unread", BOLD))
-    resting = [f"{states[state]:,} {state}" for state in ("paused", "snoozed") if states[state]]
-    if not (trouble or unread) and states["paused"] < len(census.live):
+
+    def counted(*names: str) -> list[Text]:
+        styles = {name: TONES[STATE_TONES[name]] or DIM for name in names if states[name]}
+        return [line((f"{states[name]:,} {name}", style)) for name, style in styles.items()]
+
+    news = counted("failing", "asking", "blind", "offline")
+    news += [line((f"{unread:,} unread", BOLD))] if unread else []
+    if not news and states["paused"] < len(census.live):
         age = now.age(quiet_since)
-        resting.append(f"quiet for {age}" if age else "quiet")
-    return line(text, (dotted([" ", *resting])[1:], DIM))
+        news = [line((f"quiet for {age}" if age else "quiet", DIM))]
+    total = count(len(census.live), "loop") if census.live else "no loops"
+    return [line((total, DIM)), *news, *counted("paused", "snoozed")]
 
 
 def facts(loop: LoopView, width: int, now: float) -> list[Text]:

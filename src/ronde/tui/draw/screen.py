@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from ronde.model.times import moment
 from ronde.tui.draw.clock import Now
 from ronde.tui.draw.events import shortened
 from ronde.tui.draw.loops import summary
@@ -13,60 +14,70 @@ from ronde.tui.keys import hints
 
 if TYPE_CHECKING:
     from ronde.tui.desk import Desk
+    from ronde.tui.layers.base import Layer
 
 _ROOMY = 16  # from this height, blank lines set the parts apart
-_BLANK = line()
+_LATE = 15.0
+_BLANK, _DOT = line(), line((" · ", DIM))
 _SIGNS = {"bad": "✖ ", "attention": "! "}
 
 
 @dataclass(frozen=True)
 class Frame:
-    """The line being typed, if there is one, goes between `box` and `foot`."""
-
-    header: list[Text]
-    body: list[Text]
-    box: list[Text]
-    foot: list[Text]
+    lines: list[Text]
+    typing_at: tuple[int, int] | None  # the column and row of the line being typed
 
 
 def draw(desk: "Desk", width: int, height: int, now: Now) -> Frame:
     now.redraw_at(desk.board.tidy(desk.news.loops, now.at))
-    top, roomy = desk.top, height >= _ROOMY
+    top, gap = desk.top, [_BLANK] if height >= _ROOMY else []
     sheet = next(layer for layer in reversed(desk.layers) if layer.fills)
-    gap = [_BLANK] if roomy else []
-    footer = line(" ", hints(top.footer(), width - 2))
-    alarm = _alarm(desk, width)
-    room = height - 2 - len(gap) - len(alarm) - bool(top.field)
-    remarks = _remarks(desk, width, min(8, max(1, room // 3)), now)
-    room -= len(remarks)
-    box = top.box(width, max(0, room - sheet.least_rows(room)), now)[: max(0, room)]
-    room = max(0, room - len(box))
-    body = sheet.body(width, room, now) if desk.connection.opened.is_set() else []
-    if desk.connection.trouble and sheet is desk.main:
+    trouble = desk.connection.trouble or _lateness(desk, now)
+    alarm = paragraphs(trouble, width - 1, lead=(" ✖ ", TONES["bad"]))
+    label = [line((f" {top.field.label} ", f"{BOLD} {ACCENT}"))] if top.field else []
+    room = height - 2 - len(gap) - len(alarm) - len(label)
+    remarks = _remarks(desk, width, min(8, max(1, room // 3)), now) or gap
+    room = max(0, room - len(remarks))
+    box = top.box(width, room - sheet.least_rows(room), now)[:room]
+    room -= len(box)
+    body = sheet.body(width, room, now)[:room] if desk.connection.opened.is_set() else []
+    if trouble and sheet is desk.main:
         body = [line((text.plain, DIM)) for text in body]
-    title = sheet.title() or _standing(desk, now)
-    name = line(" ", ("ronde", f"{BOLD} {ACCENT}"), (f" {desk.banner}".rstrip(), ACCENT))
-    header = spread(width, line(name, "   ", title), line((f" {sheet.position()} ", DIM)))
-    body += [_BLANK] * (room - len(body))
-    return Frame([header, *alarm, *gap], body, box, [*remarks, footer])
+    header = _header(desk, sheet, width, bool(trouble), now)
+    above = [header, *alarm, *gap, *body, *[_BLANK] * (room - len(body)), *box]
+    footer = line(" ", hints(top.footer(), width - 2))
+    typing_at = (label[0].cell_len, len(above)) if label else None
+    return Frame([*above, *label, *remarks, footer], typing_at)
 
 
-def _standing(desk: "Desk", now: Now) -> Text:
-    if desk.connection.trouble:
-        return line(("not watching", f"{BOLD} {TONES['bad']}"))
-    if not desk.connection.opened.is_set():
-        return line(("starting…", DIM))
-    census = desk.board.census
-    since = max(desk.last_news_at, census.live[0].started_at if census.live else 0)
-    text = summary(census, len(desk.news.stories), since, now)
-    if desk.news.backlog:
-        text.append(f" · {desk.news.backlog:,} older in the history", DIM)
-    return text
+def _header(desk: "Desk", sheet: "Layer", width: int, in_trouble: bool, now: Now) -> Text:
+    name = line(" ", ("ronde", f"{BOLD} {ACCENT}"), (f" {desk.banner}".rstrip(), ACCENT), "   ")
+    corner, unread = line((f" {sheet.position()} ", DIM)), len(desk.news.stories)
+    if title := sheet.title():
+        corner = line((f" {unread:,} unread " if unread and width >= 60 else "", BOLD), corner)
+    elif in_trouble:
+        title = line(("not watching", f"{BOLD} {TONES['bad']}"))
+    elif not desk.connection.opened.is_set():
+        title = line(("starting…", DIM))
+    else:
+        census = desk.board.census
+        since = max(desk.last_news_at, census.live[0].started_at if census.live else 0)
+        parts = summary(census, unread, since, now)
+        if desk.news.backlog:
+            parts.append(line((f"{desk.news.backlog:,} older in the history", DIM)))
+        title = _DOT.join(parts)
+        if name.cell_len + title.cell_len + corner.cell_len > width and len(parts) > 1:
+            title = _DOT.join(parts[1:])  # what is wrong matters more than how many loops
+    return spread(width, line(name, title), corner)
 
 
-def _alarm(desk: "Desk", width: int) -> list[Text]:
-    trouble = desk.connection.trouble
-    return paragraphs(trouble, width - 1, lead=(" ✖ ", TONES["bad"]))
+def _lateness(desk: "Desk", now: Now) -> str:
+    """An engine that hangs closes no socket, and its silence must not pass for calm."""
+    due = desk.board.census.soonest
+    if due is None or now.at < due + _LATE:
+        now.redraw_at(due and due + _LATE)
+        return ""
+    return f"The engine doesn't answer: a turn has been due since {moment(due, now.at)}."
 
 
 def _remarks(desk: "Desk", width: int, most: int, now: Now) -> list[Text]:
@@ -76,4 +87,4 @@ def _remarks(desk: "Desk", width: int, most: int, now: Now) -> list[Text]:
             now.redraw_at(remark.until)
             sign = (" " + _SIGNS.get(remark.tone, ""), TONES[remark.tone])
             lines += paragraphs(remark.text, width - 1, lead=sign)
-    return shortened(lines, most, "h")
+    return shortened(lines, most)

@@ -110,7 +110,7 @@ class History(Layer):
         event, rows = self.events[self._cursor], most // 2 - 2
         if self._preview[:2] != (event.id, width):
             self._preview = (event.id, width, drawing.body(event, width - 4))
-        lines = drawing.shortened(self._preview[2], rows, "enter")
+        lines = drawing.shortened(self._preview[2], rows, "enter shows all")
         title = line(drawing.glyph(event), " ", event.title)
         return frame(width, title, lines + [line()] * (rows - len(lines)), line(), "")
 

@@ -44,8 +44,8 @@ class Ignoring(Layer):
             verdict += [line("  ", text) for text in self._hidden]
         else:
             verdict = paragraphs("It hides nothing in this change.", inner, lead=("! ", "yellow"))
-        verdict = shortened(verdict, max(2, room // 2), "esc, d")
-        change = shortened(diff_lines(self._story.diff, inner), room - len(verdict), "esc, d")
+        verdict = shortened(verdict, max(2, room // 2))
+        change = shortened(diff_lines(self._story.diff, inner), room - len(verdict))
         title = line((f"Ignore such changes in {self._story.head.loop}", BOLD))
         return frame(width, title, change + verdict, line(), ACCENT)
 

@@ -80,7 +80,11 @@ class Pane:
             happened = paragraphs(head.title, inner, BOLD) + happened
         elif title.cell_len > room_for_title:
             title = named
-        if head.type == "approval" and not self._is_open_question(story):
+        if (
+            head.type == "approval"
+            and story.events[-1] is head
+            and not self._is_open_question(story)
+        ):
             steps = paragraphs("It has been answered, or has lapsed.", inner, BOLD)
         room = max(1, min(most, _TALLEST) - 2)
         following = []
@@ -89,7 +93,7 @@ class Pane:
             following = [cell(inner, ("─" * inner, DIM)), clickable(then, "key", "right")]
         room -= len(following)
         steps = shortened(steps, max(room // 2, room - len(happened)))
-        content = shortened(happened, room - len(steps)) + steps
+        content = shortened(happened, room - len(steps), "d shows all") + steps
         content += before[: room - len(content)] + following
         foot = hints(self.commands(), inner - 1)
         return frame(width, title, content, foot, colour_of(head), corner)

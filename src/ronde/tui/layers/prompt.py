@@ -72,7 +72,8 @@ class Prompt(Layer):
         words = [word for word in words if word not in ("", "loop")]
         if words and words[0].lower() in VERBS:
             loops = self.desk.board.census.live if len(words) == 1 else ()
-            return [(loop.name, loop.kind) for loop in loops if loop.name.startswith(partial_word)]
+            names = {loop.name: loop.kind for loop in loops if loop.name.startswith(partial_word)}
+            return [] if partial_word in names else list(names.items())
         try:
             return [found for found in completions(words, partial_word) if found[0] != partial_word]
         except Exception:  # a kind that can't be loaded: `_reading` says so
@@ -90,7 +91,7 @@ class Prompt(Layer):
             lines.insert(0, line(("[INTERVAL] [KIND] TARGET [--option VALUE]...", DIM)))
         return [
             line(("─" * width, DIM)),
-            *(line(" ", text) for text in shortened(lines, room, "?")),
+            *(line(" ", text) for text in shortened(lines, room)),
         ]
 
     def _verdict(self, width: int) -> list[Text]:

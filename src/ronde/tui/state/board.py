@@ -26,6 +26,9 @@ class Census:
         self.name_width = max((cell_len(loop.name) for loop in self.listed), default=0)
         self.cadence_width = max((len(cadence(loop)) for loop in self.listed), default=0)
         self.has_notes = any(loop.adaptive or loop.spent for loop in self.listed)
+        self.soonest = min(
+            (loop.next_at for loop in self.live if loop.next_at and not loop.running), default=None
+        )
         self.listed_at = _places(self.listed)
 
     @cached_property
@@ -68,6 +71,10 @@ class Board:
         if key == self._selected:
             self._left = key
             self._selected = self._neighbour(_places(self.census.live).keys() - {key}) or key
+
+    def adopt(self, loops: Sequence[LoopView], now: float) -> None:
+        """From a reply, which may be older than an update that came before it."""
+        self.update([loop for loop in loops if loop.key not in self.loops], (), now)
 
     def replace(self, loops: Sequence[LoopView], now: float) -> None:
         self.update(loops, self.loops.keys() - {loop.key for loop in loops}, now)

@@ -1,4 +1,4 @@
-"""Kills ronde with SIGKILL at random moments while sites flip, and checks what it promises.
+"""Kills ronde with SIGKILL at random moments while sites flip, and checks its promises.
 
 Usage: python -m benchmarks.crashes [KILLS [SEED]]
 
@@ -24,7 +24,7 @@ from pathlib import Path
 from tests.support.system import eventually
 from tests.support.web import WebServer
 
-SITES = 6
+AT_ONCE = 3  # sites, and as many commands
 
 
 @dataclass
@@ -34,11 +34,19 @@ class Message:
 
 
 class World:
-    """The sites and the webhook. A site flips once its last flip is told, so each must be."""
+    """What is watched, and the webhook. A thing flips once its last flip is told, so each must be.
 
-    def __init__(self):
-        self.flips = Counter(dict.fromkeys(map(str, range(SITES)), 1))
-        self.flipping = True
+    A site that kept flipping would be called unstable, once. So each goes down and up, and then
+    hands over to the next; the commands flip for ever.
+    """
+
+    def __init__(self, folder, sites):
+        self.folder = folder
+        self.sites = [f"site{number}" for number in range(sites)]
+        self.commands = [f"cmd{number}" for number in range(AT_ONCE)]
+        self.flips = Counter(self.sites[:AT_ONCE] + self.commands)
+        self._next_sites = iter(self.sites[AT_ONCE:])
+        self._flipping = True
         self.messages = []
         self.told = {}
         self.looked, self.received = threading.Event(), threading.Event()
@@ -58,18 +66,32 @@ class World:
         with self._lock:
             self.messages.append(Message(int(which), [event["id"] for event in events]))
             for event in events:
-                if self.told.setdefault(event["id"], event) is event and self.flipping:
-                    self.flips[event["loop"]] += 1
+                if self.told.setdefault(event["id"], event) is event and self._flipping:
+                    self._flip(event["loop"])
         self.received.set()
         time.sleep(0.005)
         return 200
 
+    def stop_flipping(self):
+        with self._lock:
+            self._flipping = False
+
+    def _flip(self, name):
+        if name in self.commands:
+            flag = self.folder / name
+            flag.unlink() if flag.exists() else flag.touch()
+        elif self.flips[name] == 2:
+            name = next(self._next_sites, None)
+        self.flips.update([name] if name else [])
+
     def loop_file(self):
         url = self.server.url
+        targets = {name: ("site", f"{url}/site/{name}") for name in self.sites}
+        targets |= {name: ("cmd", f"test -e {name}") for name in self.commands}
         return "".join(
-            f'[[loop]]\nname = "{name}"\ntarget = "{url}/site/{name}"\nevery = "1s"\n'
+            f'[[loop]]\nname = "{name}"\nkind = "{kind}"\ntarget = "{target}"\nevery = "1s"\n'
             f'notify = "{url}/hook/${{LIFE}}"\n'
-            for name in self.flips
+            for name, (kind, target) in targets.items()
         )
 
 
@@ -91,8 +113,9 @@ def read_copy(database, folder):
 
 
 class Trial:
-    def __init__(self, folder, *, kept):
-        self.folder, self.kept, self.world = folder, kept, World()
+    def __init__(self, folder, kills, *, kept):
+        self.folder, self.kills, self.kept = folder, kills, kept
+        self.world = World(folder, AT_ONCE + kills // 2)
         self.database = folder / ("ronde.db" if kept else "state.db")
         self.recorded, self.owed_at_kill = [], []
         self.env = {"PATH": os.environ["PATH"], "RONDE_HOME": str(folder)}
@@ -138,11 +161,11 @@ class Trial:
         assert world.looked.wait(60)
         time.sleep(1.2)  # one more turn, in which nothing may be told again
 
-    def run(self, kills, dice):
+    def run(self, dice):
         try:
-            for _ in range(kills):
+            for _ in range(self.kills):
                 self.live_and_die(lambda: self.any_moment(dice))
-            self.world.flipping = False
+            self.world.stop_flipping()
             self.live_and_die(self.all_is_told)
         finally:
             self.world.server.stop()
@@ -150,10 +173,11 @@ class Trial:
 
     def verify(self):
         world = self.world
-        for name, flips in world.flips.items():
+        for name in world.sites + world.commands:
+            flips = world.flips[name]
             types = [event["type"] for event in self.recorded if event["loop"] == name]
             expected = (["failing", "recovered"] * flips)[:flips]
-            assert types == expected, f"site {name} flipped {flips} times, and has {types}"
+            assert types == expected, f"{name} flipped {flips} times, and has {types}"
         messages = sorted(world.messages, key=lambda message: message.life)
         arrivals = [notice for message in messages for notice in message.notices]
         in_order = [event["id"] for event in self.recorded]
@@ -176,7 +200,7 @@ def main(kills=200, seed=1):
     dice, tally = random.Random(seed), Counter(kills=kills)
     for kept, share in ((False, kills // 2), (True, kills - kills // 2)):
         with tempfile.TemporaryDirectory(prefix="ronde-crashes-") as folder:
-            tally.update(Trial(Path(folder), kept=kept).run(share, dice))
+            tally.update(Trial(Path(folder), share, kept=kept).run(dice))
     return tally
 
 

@@ -87,7 +87,7 @@ def test_overlapping_once_runs_tell_a_change_once(cli, web, hook):
 
 
 def test_kills_lose_nothing():
-    assert crashes.main(kills=10, seed=3)["notices"] >= 2 * crashes.SITES
+    assert crashes.main(kills=10, seed=3)["notices"] >= 4 * crashes.AT_ONCE
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets another process's limit")

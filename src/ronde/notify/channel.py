@@ -14,7 +14,7 @@ from ronde.model.options import VARIABLE
 from ronde.model.spec import Spec
 from ronde.model.times import DAY, MINUTE
 from ronde.net.address import host_of
-from ronde.notify import command, desktop, relay, webhook
+from ronde.notify import desktop
 from ronde.notify.address import Endpoint, endpoint_of
 from ronde.notify.base import Means, Undelivered
 from ronde.notify.message import summary
@@ -87,6 +87,8 @@ class Channel(Struct, frozen=True):
             raise Undelivered(str(failure), remedy=failure.remedy) from None
 
     async def _send(self, event: Event, means: Means) -> None:
+        from ronde.notify import command, relay, webhook  # most runs send nothing
+
         if self.sort == "desktop":
             argv = desktop.command_for(event, means.clock.now())
             remedy = "With no desktop to notify, set notify to a URL or to none."

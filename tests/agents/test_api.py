@@ -93,3 +93,18 @@ async def test_a_real_local_model_gives_advice_of_the_right_shape(rig):
     assert not advice.detail.startswith("{")
     spend = loop.state.spend
     assert (spend.calls, spend.uncounted, spend.tokens > 100) == (1, 0, True)
+
+
+@pytest.mark.parametrize("vendor", ["anthropic", "openai"])
+@pytest.mark.parametrize("body", ["<html>a login page</html>", {"unexpected": True}])
+async def test_a_server_that_is_no_model_is_the_agents_failure(rig, make_agent, vendor, body):
+    agent = make_agent(vendor)
+    agent.web.reply = body
+    await rig.start(failing(agent.option))
+    assert "got no advice" in rig.take()[1].title
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:8080", "http://127.0.0.1:port"])
+async def test_a_bad_address_is_named(rig, url):
+    await rig.start(failing("ollama:any"), OLLAMA_BASE_URL=url)
+    assert "got no advice: OLLAMA_BASE_URL" in rig.take()[1].title

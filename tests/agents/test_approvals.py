@@ -144,7 +144,7 @@ def test_a_goal_is_approved_and_followed_from_another_terminal(cli, agent):
     agent.script({"write": {"half": ""}}, {"hang": True})
     started = cli("add", "goal", "fix it", "--verify", "ls whole", "--agent", agent.option)
     assert "cannot confine" in started.out
-    assert "Worst case: 200 calls" in started.out
+    assert "Worst case: 6 calls" in started.out
     eventually(lambda: cli.loops()["fix"]["state"] == "asking")
     assert agent.calls == []
     assert cli("approve", "fix").code == 0

@@ -172,3 +172,19 @@ async def test_a_goal_with_no_end_is_refused_with_four_questions(rig):
     with pytest.raises(UsageError) as refusal:
         rig.spec("/goal make it nicer")
     assert str(refusal.value).count("?") == 4
+
+
+async def test_it_ends_at_its_expiry(make_rig, claude):
+    claude.script({"write": {"a": "1"}}, {"write": {"a": "2"}})
+    rig = await make_rig()
+    loop = await rig.start("goal try --verify 'exit 1' --expires 1m --agent claude")
+    await rig.advance(120)
+    await rig.act("approve", loop)
+    assert (loop.state.ended, len(claude.calls)) == ("expired", 2)
+
+
+async def test_once_takes_every_pass(make_rig, agent):
+    agent.script({"write": {"a": ""}}, {"write": {"b": ""}})
+    rig = await make_rig(mode="once", attended=False)
+    loop = await rig.start(f"goal try --verify 'ls b' --agent {agent.option}")
+    assert (loop.state.ended, len(agent.calls)) == ("done", 2)

@@ -189,3 +189,13 @@ async def test_a_secret_in_the_sentence_reaches_only_its_server(with_agent, agen
     (call,) = agent.calls
     assert web.requests[0].query == {"token": "s3cr3tvalue"}
     assert "s3cr3t" not in call["prompt"] + str(rig.events)
+
+
+async def test_a_spent_budget_stays_spent_when_the_line_is_run_again(with_agent, agent):
+    agent.script(NO_LINE, report("unchanged", "3 left"))
+    for _ in range(2):
+        rig = await with_agent(attended=False)
+        loop = await rig.start("1m count them --max-turns 3")
+        await rig.advance(600)
+        await rig.close()
+        assert (loop.state.ended, len(agent.calls)) == ("limit", 3)

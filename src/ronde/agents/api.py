@@ -8,6 +8,7 @@ from ronde.agents.prompts import answer_in, asking_for_json
 from ronde.agents.tools import Toolbox
 from ronde.model.agent import AgentError, Answer, Call
 from ronde.model.errors import OutOfBudget
+from ronde.net.address import check_url
 from ronde.text.clean import one_line
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ _REMEDIES = {
 
 
 async def ask_anthropic(name: str, call: Call) -> Answer:
-    key, url = _key(call, "ANTHROPIC_API_KEY"), call.env.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
+    key = _key(call, "ANTHROPIC_API_KEY")
+    url = _address(call, "ANTHROPIC_BASE_URL") or ANTHROPIC_URL
     await _load("anthropic")
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -37,7 +39,7 @@ async def ask_anthropic(name: str, call: Call) -> Answer:
 
 
 async def ask_openai(name: str, call: Call) -> Answer:
-    other = call.env.get("OPENAI_BASE_URL")
+    other = _address(call, "OPENAI_BASE_URL")
     key = call.env.get("OPENAI_API_KEY") or ("none" if other else _key(call, "OPENAI_API_KEY"))
     await _load("openai")
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
@@ -54,7 +56,7 @@ async def ask_ollama(name: str, call: Call) -> Answer:
     from pydantic_ai.models.ollama import OllamaModel
     from pydantic_ai.providers.ollama import OllamaProvider
 
-    url, key = call.env.get("OLLAMA_BASE_URL") or OLLAMA_URL, call.env.get("OLLAMA_API_KEY")
+    url, key = _address(call, "OLLAMA_BASE_URL") or OLLAMA_URL, call.env.get("OLLAMA_API_KEY")
     provider = await asyncio.to_thread(OllamaProvider, url, key or "none")
     return await _ask(OllamaModel(name, provider=provider), call, native=True)
 
@@ -66,6 +68,15 @@ def _key(call: Call, variable: str) -> str:
         f"the variable {variable} is not set",
         remedy=f"Export {variable}, then start the loop again.",
     )
+
+
+def _address(call: Call, variable: str) -> str:
+    try:
+        if url := call.env.get(variable, "").strip():
+            check_url(url, ("http", "https"))
+    except ValueError as error:
+        raise AgentError(f"{variable}: {error}") from None
+    return url
 
 
 async def _load(vendor: str) -> None:
@@ -109,6 +120,8 @@ async def _ask(model: "Model", call: Call, *, native: bool) -> Answer:
                     raise OutOfBudget
     except UsageLimitExceeded:
         raise AgentError(f"{model.model_name} took {_MOST_STEPS} steps with no answer") from None
+    except TypeError:  # Anthropic's client doesn't check the shape of what it receives
+        raise AgentError(f"the server of {model.model_name} gave a malformed answer") from None
     except (AgentRunError, UserError) as error:
         status = error.status_code if isinstance(error, ModelHTTPError) else 0
         raise AgentError(

@@ -82,20 +82,18 @@ def _specs(line: tuple[str, ...], file: Path | None) -> list[Spec]:
 
 def _for_loop(spec: Spec, tokens: float, price: float, calls: float, runs: float) -> str:
     from ronde.spec.describe import headline
-    from ronde.spec.spending import money, turns_a_day, worst_case
+    from ronde.spec.spending import money, most_calls, turns_a_day, worst_case
     from ronde.watches import registry
     from ronde.watches.budget import Limits
-    from ronde.watches.goal.criteria import most_calls
 
     title = headline(spec, None).removesuffix(" · no expiry")
     if "agent" not in spec.options:
         return f"{title}\nIt has no agent, so it calls no model: $0.00 a day."
     lines = [title]
     limits = Limits.of(spec)
-    affordable = min(limits.calls, limits.tokens / tokens)
+    affordable = min(most_calls(spec), limits.tokens / tokens)
     if spec.kind == "goal":
         calls, runs = calls or most_calls(spec), runs or 1
-        affordable = min(affordable, calls)
     elif not registry.load(spec.kind).each_turn_calls_model(spec):
         lines.append("A quiet turn is free. This is the worst case, with a change at every turn:")
     most = min(limits.cost, affordable * tokens * price / 1e6)

@@ -55,11 +55,21 @@ def turns_a_day(spec: Spec) -> float:
     return sum(1 for _ in takewhile(lambda at: at.date() == day, CronSim(cadence.cron, eve)))
 
 
+def most_calls(spec: Spec) -> int:
+    """A goal's passes may run out before its calls do."""
+    calls = Limits.of(spec).calls
+    if spec.kind != "goal":
+        return calls
+    from ronde.watches.goal.criteria import calls_needed
+
+    return min(calls, calls_needed(spec))
+
+
 def worst_case(spec: Spec) -> str:
     limits = Limits.of(spec)
     return (
-        f"{count(limits.calls, 'call')}, {count(limits.tokens, 'token')} or {money(limits.cost)}, "
-        "whichever comes first"
+        f"{count(most_calls(spec), 'call')}, {count(limits.tokens, 'token')} "
+        f"or {money(limits.cost)}, whichever comes first"
     )
 
 

@@ -199,7 +199,8 @@ class GoalWatch(Watch[Memory, Reading]):
         if self.context.mode == "check":
             finding = Finding(title=f"{self.name} is not met yet", detail="No agent was called.")
             return replace(judgement, problems=(Problem(cause="", finding=finding, recovery=""),))
-        return replace(judgement, soon=Pace(0, "next pass"), unsettled=True)
+        # An unsettled loop outlives its expiry, so only `--once`, which needs it, gets it.
+        return replace(judgement, soon=Pace(0, "next pass"), unsettled=self.context.mode == "once")
 
 
 WATCH = GoalWatch

@@ -42,7 +42,7 @@ def most_passes(spec: Spec) -> int:
     return int(spec.text(MAX_ITERATIONS.name) or MAX_ITERATIONS.default)
 
 
-def most_calls(spec: Spec) -> int:
+def calls_needed(spec: Spec) -> int:
     return most_passes(spec) * (1 + len(spec.many("criterion")))
 
 

@@ -56,6 +56,8 @@ def ending(name: str, memory: Memory, end: End) -> Ending:
     if end.outcome == "met" and not last.number:
         title = "is already met"
         detail = "Every check holds, so the agent was not called. If work remains, add a check."
+    if last.failure and end.outcome not in ("met", "broken"):
+        detail += f" In the last one, {last.failure}"
     if last.claimed and end.outcome not in ("met", "claimed"):
         detail += " The agent gave its promise, which does not override a check."
     which = f"pass {best.number}" if best.number else "before the first pass"
@@ -65,7 +67,7 @@ def ending(name: str, memory: Memory, end: End) -> Ending:
         Section("What blocks", "\n".join(map(_blocker, unmet)), "code"),
         Section(
             f"Best version: {which}",
-            "\n".join(filter(None, [best.answer, end.files, _standing(best, last)])),
+            "\n".join(filter(None, [best.answer, _standing(best, last), end.files])),
         ),
         Section("Its changes", end.changes, "diff", folded=True),
     )

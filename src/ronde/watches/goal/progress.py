@@ -62,7 +62,7 @@ def after(memory: Memory, done: Pass, spec: Spec) -> Memory:
         best=memory.best if memory.best and memory.best.score > done.score else done,
         seen=(*memory.seen, *new)[-_MOST_SEEN:],
         stalled=0 if new else memory.stalled + 1,
-        failures=memory.failures + 1 if done.failure else 0,
+        failures=memory.failures + 1 if done.failure and not done.edits else 0,
     )
 
 

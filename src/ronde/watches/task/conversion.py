@@ -58,8 +58,10 @@ class Conversion(Struct, frozen=True):
 
 async def convert(task: Spec, context: Context, timeout: float) -> Conversion | None:
     """One call. Returns the loop to go on as, once it is confirmed."""
-    if hide_by_shape(context.secrets.scrub(task.target)) != task.target:
-        return None  # the model would see a mask where the secret is, and write that
+    context.hide_credentials()
+    written = f"{task.target}\n{task.text('logs')}"
+    if hide_by_shape(context.secrets.scrub(written)) != written:
+        return None  # the model can't be shown a secret, and the new line would be stored
     request = Request(
         purpose="convert",
         instructions="\n".join([_INSTRUCTIONS, *_catalogue()]),

@@ -7,6 +7,7 @@ from pathlib import Path
 from ronde.model.errors import CannotSee, UsageError
 from ronde.model.question import MAX_ACTION_CHARS
 from ronde.model.spec import Spec
+from ronde.net.address import host_of
 
 LOOP_FILES = ("loop.md", ".claude/loop.md")
 CADENCE = ("every", "cron", "min", "max")
@@ -22,7 +23,7 @@ _ABOUT_CONTENT = re.compile(
 )
 _FILLER_WORDS = (
     "a an the and or if is it to of that whether me my for in on at check tell watch see make "
-    "le la les un une et ou si de du des que qu il s l d vérifie ouvre dis moi"
+    "le la les un une et ou si de du des que qu il s l d vérifie ouvre dis moi ne pas"
 )
 
 
@@ -42,10 +43,12 @@ def mentions_logs(sentence: str) -> bool:
 
 
 def name_for(sentence: str) -> str:
-    """Its first telling words, which are easier to type than all of it."""
+    """Its host, or its first telling words, which are easier to type than all of it."""
+    if urls := urls_in(sentence):
+        return host_of(urls[0]).removeprefix("www.")
     filler = _FILLER_WORDS.split()
     words = [w for w in re.findall(r"\w+", _URL.sub("", sentence).lower()) if w not in filler]
-    return "-".join(words[:3])
+    return "-".join(list(dict.fromkeys(words))[:3])
 
 
 def refusal_without_agent(spec: Spec) -> UsageError:

@@ -1,0 +1,172 @@
+"""One look at the files: what differs from the memory, and which of that has settled."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from ronde.watches.file.contents import UNFINISHED_LINE_WAIT, Entry, Reader, is_log
+from ronde.watches.file.listing import Listing, Stamp, cannot_read, is_ignored
+from ronde.watches.file.news import News
+from ronde.watches.file.settling import Settling
+
+_GROWING = 10.0  # the longest that a text which keeps changing goes untold
+
+
+class Memory(Struct, frozen=True, omit_defaults=True):
+    entries: dict[str, Entry] | None = None
+    rules: tuple[str, ...] = ()
+    closed: tuple[str, ...] = ()
+
+
+class Patience(Struct, frozen=True):
+    """How long something that keeps changing may go untold."""
+
+    log: float
+    other: float
+
+
+class Outcome(Struct):
+    entries: dict[str, Entry]
+    news: list[News] = field(default_factory=list)
+    waits: dict[str, float] = field(default_factory=dict)  # for the files that haven't settled
+
+
+class Scan(Struct):
+    listing: Listing
+    reader: Reader
+    settling: Settling
+    patience: Patience
+    rules: tuple[str, ...]
+    now: float
+    ticks: float  # monotonic
+    has_goal: bool
+
+    def against(self, memory: Memory) -> Outcome:
+        outcome = Outcome(self._carried_over(memory))
+        entries, stamps = outcome.entries, self.listing.stamps
+        closed = tuple(self.listing.closed)
+        differing = [
+            name for name, stamp in stamps.items() if self._differs(entries.get(name), stamp)
+        ]
+        differing += [
+            name for name in entries if name not in stamps and not name.startswith(closed)
+        ]
+        self.settling.keep_only(set(differing))
+        settled = []
+        for name in sorted(differing):
+            patience = self._patience(name, entries.get(name))
+            if wait := self.settling.wait(name, stamps.get(name), self.ticks, patience):
+                outcome.waits[name] = wait
+            else:
+                settled.append(name)
+        for name in self._without_renames(settled, outcome):
+            entry, news = self._examine(name, entries.pop(name, None))
+            if entry:
+                entries[name] = entry
+            if news:
+                outcome.news.append(news)
+        if self.has_goal:
+            # The goal needn't wait for a text to settle, but a file that is arriving must be whole.
+            for name in outcome.waits:
+                if name in stamps and (name in entries or is_log(self.listing.path(name))):
+                    self._examine(name, entries.get(name))
+        self.settling.keep_only(outcome.waits)
+        outcome.news = _without_folders(outcome.news, list(outcome.waits))
+        return outcome
+
+    def _carried_over(self, memory: Memory) -> dict[str, Entry]:
+        """The memory, plus what only came into view: all at first, or when a rule or lock goes."""
+        entries, stamps = dict(memory.entries or {}), self.listing.stamps
+        edited = memory.rules != self.rules
+        if memory.entries is None or edited or memory.closed:
+            for name in sorted(stamps.keys() - entries.keys()):
+                was_hidden = name.startswith(memory.closed) or _is_under(name, memory.rules)
+                if memory.entries is None or was_hidden:
+                    entries[name] = self._first_sight(name)
+        if edited and self.listing.is_tree:
+            return {name: kept for name, kept in entries.items() if not _is_under(name, self.rules)}
+        return entries
+
+    def _first_sight(self, name: str) -> Entry:
+        path, stamp = self.listing.path(name), self.listing.stamps[name]
+        try:
+            if stamp.is_file:
+                return self.reader.first_sight(path, stamp, search=not self.listing.is_tree)
+        except OSError as error:
+            self._check(path, error)
+        return Entry(stamp)
+
+    def _check(self, path: Path, error: OSError) -> None:
+        """In a folder, a file that can't be read is still watched by its size and dates."""
+        if not self.listing.is_tree:
+            raise cannot_read(path, error) from None
+
+    def _differs(self, entry: Entry | None, stamp: Stamp) -> bool:
+        if entry is None or entry.stamp != stamp:
+            return True
+        return bool(entry.held_at) and self.now - entry.held_at >= UNFINISHED_LINE_WAIT
+
+    def _patience(self, name: str, entry: Entry | None) -> float:
+        if name not in self.listing.stamps:
+            return self.patience.other
+        if is_log(f"{self.listing.base}/{name}"):
+            return self.patience.log
+        return _GROWING if entry and entry.ends is not None else self.patience.other
+
+    def _without_renames(self, names: list[str], outcome: Outcome) -> list[str]:
+        entries, stamps = outcome.entries, self.listing.stamps
+        gone = {
+            replace(entries[name].stamp, touched=0): name
+            for name in names
+            if name not in stamps and entries[name].stamp.is_file
+        }
+        renamed = set()
+        for name in names:
+            if name not in entries and (
+                old := gone.pop(replace(stamps.get(name, Stamp()), touched=0), "")
+            ):
+                entries[name] = replace(entries.pop(old), stamp=stamps[name])
+                outcome.news.append(News("renamed", name, old))
+                self.reader.search(name)
+                renamed |= {name, old}
+        return [name for name in names if name not in renamed]
+
+    def _examine(self, name: str, old: Entry | None) -> tuple[Entry | None, News | None]:
+        path, stamp = self.listing.path(name), self.listing.stamps.get(name)
+        if stamp is None:
+            with suppress(OSError):
+                if old and not self.listing.is_tree:
+                    return self.reader.moved_away(path, name, old) or (None, News("removed", name))
+            return None, News("removed", name)
+        try:
+            if stamp.is_file and old:
+                return self.reader.changed(path, name, old, stamp)
+            if stamp.is_file:
+                entry, news = self.reader.dropped(path, name, stamp)
+                if self.settling.is_moving(name, self.ticks) and not is_log(path):
+                    news = replace(news, detail=f"{news.detail}, and still being written")
+                return entry, news
+        except FileNotFoundError:
+            return old, None  # since it was listed: the next look sees that
+        except OSError as error:
+            self._check(path, error)
+        self.reader.search(name)
+        detail = "it cannot be read" if stamp.is_file or old else ""
+        return Entry(stamp), News("changed" if old else "dropped", name, detail)
+
+
+def _parents(name: str) -> list[str]:
+    return [name[: at + 1] for at, letter in enumerate(name[:-1]) if letter == "/"]
+
+
+def _is_under(name: str, rules: tuple[str, ...]) -> bool:
+    return any(is_ignored(part, rules) for part in [*_parents(name), name])
+
+
+def _without_folders(news: list[News], unsettled: list[str]) -> list[News]:
+    """A folder is news only if no file in it is."""
+    names = [item.name for item in news] + [n.detail for n in news if n.verb == "renamed"]
+    parents = {parent for name in names + unsettled for parent in _parents(name)}
+    return [item for item in news if item.name not in parents]

@@ -63,6 +63,9 @@ class FakeGitHub:
         self.runs, self.jobs, self.statuses = [], [], []
         self._ids = itertools.count(1001)
 
+    def line(self, options="", target=f"{SITE}/pull/12", token=f"--token {TOKEN}"):
+        return f"github {target} --api-url {self.web.url}{self.prefix} {token} {options}"
+
     def review(self, login, state, body=""):
         if state != "PENDING":
             asked = self.pull["requested_reviewers"]

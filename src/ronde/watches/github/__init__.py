@@ -110,9 +110,12 @@ class GitHubWatch(Watch[Memory, Reading]):
         else:
             live = self.context.mode == "live"
             judgement = judge_checks(self.name, subject, memory, found, now, live=live)
+        end = None if self.spec.text("until-match") else judgement.ending
+        if end and self.spec.text("until") == "fail":
+            end = replace(end, reason="done" if end.reason == "failed" else "failed")
         return replace(
             judgement,
-            ending=None if self.spec.text("until-match") else judgement.ending,
+            ending=end,
             pace=reading.api.thrift() or judgement.pace,
             hold=reading.api.hold(),
         )

@@ -122,8 +122,13 @@ class GitHub:
         try:
             return await self._json.get(url, shape, [*_HEADERS, *await self._authorization()])
         except _Refused:
-            self._token = self._me = None
-            if not (self._credential and await self._credential.renew()):
+            refused, self._token, self._me = self._token, None, None
+            if self._credential:
+                renewed = await self._credential.renew()
+            else:
+                renewed = bool(await self._authorization()) and self._token != refused
+            if not renewed:
+                self._token = None
                 raise
         return await self._json.get(url, shape, [*_HEADERS, *await self._authorization()])
 

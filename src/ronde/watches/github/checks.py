@@ -43,7 +43,7 @@ class Check(Struct, frozen=True):
 class Checks(Struct, frozen=True):
     each: tuple[Check, ...] = ()
     runs: tuple[Run, ...] = ()
-    unreadable: str = ""  # why, if none of them could be read
+    unreadable: str = ""  # a sentence, if the token cannot read them all
 
     @property
     def failed(self) -> list[Check]:
@@ -64,8 +64,6 @@ class Checks(Struct, frozen=True):
 
     @property
     def tally(self) -> str:
-        if self.unreadable:
-            return "checks not readable"
         if self.finished and not self.failed:
             return f"{count(len(self.each), 'check')} passed"
         words = Counter("passed" if c.outcome == "passed" else c.word for c in self.each)
@@ -180,7 +178,7 @@ async def of_commit(api: GitHub, repository: str, sha: str) -> Checks:
 
     suites: dict[int | None, dict[str, Job]] = {}
     for job in sorted(check_runs, key=lambda job: job.id):
-        suites.setdefault(job.check_suite and job.check_suite.id, {})[job.name] = job
+        suites.setdefault(job.check_suite.id if job.check_suite else None, {})[job.name] = job
     latest = {
         (run.workflow_id or run.name, run.event): run for run in sorted(runs, key=lambda r: r.id)
     }
@@ -195,4 +193,5 @@ async def of_commit(api: GitHub, repository: str, sha: str) -> Checks:
                 suites.get(None, {}).pop(job.name, None)
     checks += [_from_job(job) for suite in suites.values() for job in suite.values()]
     checks += map(_from_status, statuses)
-    return Checks(tuple(checks), tuple(latest.values()))
+    unreadable = f"Some checks may be missing: {hidden[0]}." if hidden else ""
+    return Checks(tuple(checks), tuple(latest.values()), unreadable)

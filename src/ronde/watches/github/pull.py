@@ -81,6 +81,7 @@ class PullJudge:
             why = "it was approved" if good else "changes were requested"
             end = ending(self._name, why, findings[-1], good=good)
         problems, failed = self._problems()
+        moot = Finding(title=f"{self._name}: what was failing no longer blocks it", notice=False)
         return Judgement(
             memory=replace(
                 memory,
@@ -88,14 +89,15 @@ class PullJudge:
                 reviews=memory.reviews | {review.id for review in talk.reviews},
                 inline=memory.inline | {comment.id for comment in talk.inline},
                 comments=memory.comments | {comment.id for comment in talk.comments},
-                failed=failed,
+                failed=() if state else failed,
                 conflict=self._conflict,
                 verdict=state,
             ),
             summary=state or self._summary(),
             detail=self._detail(teller),
             findings=tuple(findings),
-            problems=None if self._closed else problems,
+            problems=() if state else problems,
+            closings=dict.fromkeys(("checks", "conflict"), moot) if state else {},
             ending=end,
             text=text.strip(),
             pending=True,

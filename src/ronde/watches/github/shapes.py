@@ -18,9 +18,9 @@ class Ref(Struct, frozen=True):
 
 
 class Pull(Struct, frozen=True):
+    state: str
     number: int = 0
     title: str = ""
-    state: str = "open"
     html_url: str = ""
     draft: bool | None = None
     merged: bool | None = None

@@ -41,7 +41,8 @@ def judge_checks(
     first_look = memory.since is None
     since = memory.since or now
     memory = replace(memory, since=since)
-    waiting = Judgement(memory=memory, summary=checks.tally, detail=checks.listing, pending=True)
+    seen = f"{checks.listing}\n{checks.unreadable}".strip()
+    waiting = Judgement(memory=memory, summary=checks.tally, detail=seen, pending=True)
     if not checks.each:
         return _not_started(name, subject, waiting, now - since)
     if checks.running:
@@ -97,7 +98,7 @@ def _verdict(name: str, subject: Subject, memory: Memory, checks: Checks) -> Jud
     else:
         answer = Finding(
             title=f"{name} passed",
-            detail=checks.tally,
+            detail=f"{checks.tally}\n{checks.unreadable}".strip(),
             sections=(Section("Checks", checks.listing, folded=True),),
             proposal="Nothing to fix: go on with the merge or the release.",
             link=subject.url,

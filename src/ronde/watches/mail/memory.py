@@ -1,0 +1,42 @@
+"""What a `mail` loop remembers, and what a look brings back."""
+
+from msgspec import Struct
+
+from ronde.watches.mail.body import Body
+from ronde.watches.mail.headers import Head
+from ronde.watches.mail.wanted import Role
+
+
+class Cursor(Struct, frozen=True, omit_defaults=True):
+    validity: int
+    uid: int  # the last one handled
+    dated_to: int = 0  # up to this UID, a message counts only if it arrived after `floor`
+    floor: float = 0.0
+
+
+class Memory(Struct, frozen=True, omit_defaults=True):
+    """It holds digests of messages, never their words."""
+
+    cursor: Cursor | None = None
+    since: str = ""  # the option, as it was at the first look
+    start: float = 0.0  # mail from before this is not awaited
+    told: tuple[str, ...] = ()
+    earlier: tuple[str, ...] = ()  # matches from before the start
+    earlier_at: float | None = None
+    answered_at: float | None = None
+
+
+class Letter(Struct, frozen=True):
+    role: Role
+    head: Head
+    body: Body
+    arrived: float
+
+
+class Reading(Struct, frozen=True):
+    memory: Memory
+    letters: tuple[Letter, ...]
+    size: int  # of the folder
+    left: int  # messages that there was no time for
+    skipped: int  # messages that the server would not hand over
+    earlier: Letter | None = None

@@ -1,0 +1,230 @@
+"""One visit to an IMAP folder. It blocks, so it runs in a thread. It only ever reads."""
+
+import re
+import socket
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from imapclient import IMAPClient
+from imapclient.exceptions import CapabilityError, LoginError, ProtocolError
+from msgspec import Struct
+
+from ronde.model.errors import CannotSee
+from ronde.model.times import DAY, MINUTE
+from ronde.net.failures import unreachable
+from ronde.text.clean import one_line
+from ronde.text.suggest import nearest
+from ronde.watches.mail.account import Account
+from ronde.watches.mail.headers import FIELDS
+
+_WHOLE = 512_000  # a larger message is fetched without its attachments
+_MOST_PARTS = 50
+_BUSY = re.compile(r"\[(UNAVAILABLE|LIMIT|INUSE|THROTTLED)\]|too many|bandwidth|try .*later", re.I)
+_ROLES = {"all": rb"\All", "junk": rb"\Junk", "spam": rb"\Junk", "archive": rb"\Archive"}
+
+
+class Refused(CannotSee):
+    """The password or token."""
+
+
+class Unfetchable(Exception):
+    """The server won't hand over a message, though the connection still works."""
+
+
+class Folder(Struct, frozen=True):
+    validity: int
+    size: int
+    last_uid: int
+
+
+class Listing(Struct, frozen=True):
+    uid: int
+    arrived: float
+    size: int
+    header: bytes
+
+
+def _said(error: Exception) -> str:
+    return one_line(re.sub(r"^(\w+ failed: )?(b['\"])?|['\"]$| \([\d. +]+ secs\)", "", str(error)))
+
+
+def _section(answer: dict[bytes, Any], name: str) -> bytes:
+    found = (value for key, value in answer.items() if key.startswith(f"BODY[{name}".encode()))
+    return next(found, None) or b""
+
+
+def _parts(structure: Any, number: str = "") -> Iterator[tuple[str, bool]]:
+    """The number of each part, and whether it may hold the message's words."""
+    if structure.is_multipart:
+        for position, inner in enumerate(structure[0], 1):
+            yield from _parts(inner, f"{number}.{position}".lstrip("."))
+    else:
+        yield number, structure[0].lower() in (b"text", b"message")
+
+
+class Session:
+    def __init__(self, account: Account, tls: ssl.SSLContext, timeout: float) -> None:
+        self._account = account
+        self._tls = tls
+        self._timeout = timeout
+        self._client: Any = None
+        self._abandoned = False
+
+    def abandon(self) -> None:
+        """From another thread: make whatever is blocked fail now."""
+        self._abandoned = True
+        if self._client:
+            with suppress(OSError):
+                # Not the TLS socket's own method, after which it would write in the clear.
+                socket.socket.shutdown(self._client.socket(), socket.SHUT_RDWR)
+
+    @contextmanager
+    def visit(self, secret: str, *, oauth: bool) -> Iterator[Folder]:
+        host = self._account.host
+        try:
+            self._connect()
+            self._sign_in(secret, oauth)
+            yield self._examine()
+            with suppress(OSError, IMAPClient.Error):
+                self._client.logout()
+        except (OSError, UnicodeError, IMAPClient.AbortError) as error:
+            raise self._busy(error) or unreachable(error, host) from None
+        except IMAPClient.Error as error:
+            failure = CannotSee(f"{host} answered: {_said(error)}", cause="imap", transient=True)
+            raise self._busy(error) or failure from None
+        finally:
+            if self._client:
+                with suppress(OSError):
+                    self._client.shutdown()
+
+    def uids(self, first: int, last: int, since: float | None = None) -> list[int]:
+        if first > last:
+            return []
+        keys: list[object] = ["UID", f"{first}:{last}"]
+        if since is not None:  # SINCE compares whole days, in the server's zone
+            keys += ["SINCE", datetime.fromtimestamp(since - DAY, UTC).date()]
+        return sorted(uid for uid in self._client.search(keys) if first <= uid <= last)
+
+    def search(self, first: int, last: int, keys: Sequence[str]) -> list[int]:
+        """Among the messages at these positions."""
+        charset = None if all(key.isascii() for key in keys) else "UTF-8"
+        with self._fetching():
+            return sorted(self._client.search([f"{first}:{last}", *keys], charset))
+
+    def listings(self, uids: Sequence[int]) -> list[Listing]:
+        items = ["INTERNALDATE", "RFC822.SIZE", f"BODY.PEEK[HEADER.FIELDS ({FIELDS})]"]
+        with self._fetching():
+            answers = self._client.fetch(uids, items)
+        return [
+            Listing(
+                uid,
+                date.timestamp() if (date := answer.get(b"INTERNALDATE")) else 0.0,
+                answer.get(b"RFC822.SIZE", 0),
+                _section(answer, "HEADER"),
+            )
+            for uid, answer in sorted(answers.items())
+        ]
+
+    def pieces(self, listing: Listing) -> list[bytes]:
+        """The message, or for a large one each part's header with the start of any text."""
+        with self._fetching():
+            parts = []
+            if listing.size > _WHOLE:
+                structure = self._fetch(listing, ["BODYSTRUCTURE"])[b"BODYSTRUCTURE"]
+                parts = list(_parts(structure))[:_MOST_PARTS] if structure.is_multipart else []
+            if not parts:
+                return [_section(self._fetch(listing, [f"BODY.PEEK[]<0.{_WHOLE}>"]), "]")]
+            items = [f"BODY.PEEK[{number}.MIME]" for number, _ in parts]
+            items += [f"BODY.PEEK[{number}]<0.{_WHOLE}>" for number, text in parts if text][:6]
+            answer = self._fetch(listing, items)
+            return [_section(answer, f"{n}.MIME]") + _section(answer, f"{n}]") for n, _ in parts]
+
+    def _fetch(self, listing: Listing, items: list[str]) -> dict[bytes, Any]:
+        answer: dict[bytes, Any] = self._client.fetch([listing.uid], items)[listing.uid]
+        return answer
+
+    @contextmanager
+    def _fetching(self) -> Iterator[None]:
+        try:
+            yield
+        except IMAPClient.AbortError:
+            raise
+        except (IMAPClient.Error, ProtocolError, LookupError, ValueError, RecursionError) as error:
+            raise self._busy(error) or Unfetchable from None
+
+    def _busy(self, error: Exception) -> CannotSee | None:
+        if not _BUSY.search(str(error)):
+            return None
+        message = f"{self._account.host} asks to wait: {_said(error)}"
+        return CannotSee(message, cause="busy", transient=True, retry_after=2 * MINUTE)
+
+    def _connect(self) -> None:
+        account = self._account
+        self._client = IMAPClient(
+            account.host,
+            account.port,
+            ssl=not account.starttls,
+            ssl_context=self._tls,
+            timeout=self._timeout,
+        )
+        self._client.normalise_times = False
+        self._client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if account.starttls and not self._abandoned:
+            try:
+                self._client.starttls(self._tls)
+            except CapabilityError:
+                raise CannotSee(
+                    f"{account.host} offers no TLS on port {account.port}, so no password was sent",
+                    remedy="Use imaps://, which is usually on port 993.",
+                ) from None
+        if self._abandoned:
+            raise TimeoutError
+
+    def _sign_in(self, secret: str, oauth: bool) -> None:
+        client, account = self._client, self._account
+        # LOGIN carries only ASCII, and imaplib doesn't quote the user name.
+        simple = secret.isascii() and re.fullmatch(r"[\w.@+=-]+", account.user, re.ASCII)
+        try:
+            if oauth:
+                client.oauth2_login(account.user, secret.strip())
+            elif simple and not client.has_capability("LOGINDISABLED"):
+                client.login(account.user, secret)
+            else:
+                client.plain_login(account.user, secret)
+        except LoginError as error:
+            if isinstance(error.__context__, IMAPClient.AbortError):  # a dropped connection
+                raise error.__context__ from None
+            raise self._busy(error) or Refused(
+                f"{account.host} refused the login of {account.user}: {_said(error)}",
+                remedy=account.sign_in_advice,
+                cause="login",
+            ) from None
+
+    def _examine(self) -> Folder:
+        try:
+            with self._fetching():
+                found = self._client.select_folder(self._account.folder, readonly=True)
+        except Unfetchable:
+            found = self._client.select_folder(self._find_folder(), readonly=True)
+        size = found.get(b"EXISTS", 0)
+        following = found.get(b"UIDNEXT")
+        last = following - 1 if following else max(self._client.search(["*"]) if size else [0])
+        return Folder(found.get(b"UIDVALIDITY", 0), size, last)
+
+    def _find_folder(self) -> str:
+        """By its path with slashes, whatever the server's separator, or by its role."""
+        wanted = self._account.folder.casefold()
+        paths = []
+        for flags, separator, name in self._client.list_folders():
+            path = str(name).replace((separator or b"/").decode(), "/")
+            if path.casefold() in (wanted, f"inbox/{wanted}") or _ROLES.get(wanted) in flags:
+                return str(name)
+            paths.append(path)
+        listing = f"It has: {one_line(', '.join(sorted(paths)), 600)}."
+        raise CannotSee(
+            f'{self._account.host} has no folder "{self._account.folder}"',
+            remedy=f"{nearest(self._account.folder, paths)} {listing}".strip(),
+        )

@@ -1,5 +1,7 @@
 """Real repositories, tested with unittest, which starts much faster than pytest."""
 
+import asyncio
+
 import pytest
 
 from tests.support.repo import CALC, WORDS, case
@@ -168,6 +170,23 @@ async def test_a_run_with_no_result_keeps_the_baseline(repo, watch, news, tmp_pa
     assert (sighted.type, failing.data["commit"]) == ("sighted", culprit)
 
 
+async def test_a_step_that_fails_after_the_tests_is_not_missed(repo, watch, news):
+    loop = await watch("--run", "python -m unittest && ! grep -n TODO calc.py")
+    culprit = repo.commit("Leave a note", {"calc.py": CALC + "# TODO\n"})
+    assert blamed(await news(loop)) == {culprit: ["the test suite"]}
+
+
+async def test_a_broken_import_does_not_count_a_test_that_is_skipped(repo, watch, news):
+    two = case("calc", "add", "pass") + "    def test_old(self):\n        pass\n"
+    repo.commit("Add a test", {"test_calc.py": two})
+    loop = await watch(*UNITTEST)
+    repo.commit("Skip it", {"test_calc.py": two + "        self.skipTest('old')\n"})
+    assert await news(loop) == []
+    repo.commit("Mistype", {"calc.py": "def add(:\n"})
+    (event,) = await news(loop)
+    assert (event.data["tests"], event.data["revert"]) == ([ADD], "passes")
+
+
 def patch(before, after, path="calc.py"):
     return f"--- a/{path}\n+++ b/{path}\n@@ -1,7 +1,7 @@\n def add(a, b):\n-{before}\n+{after}\n"
 
@@ -193,4 +212,8 @@ async def test_a_patch_is_verified_only_if_the_tests_then_pass(repo, watch, news
         assert (finding.type, finding.data["verified"]) == ("advice", verified)
         assert words in finding.title
     assert not list(tmp_path.rglob("outside"))
+
+    tries = [patch("    return a - b", f"    return a {sign} b") for sign in "+*"]
+    findings = await asyncio.gather(*(loop.watch.try_patch(event, text) for text in tries))
+    assert [finding.data["verified"] for finding in findings] == [True, False]
     assert repo.snapshot() == before

@@ -30,8 +30,13 @@ async def test_with_only_an_exit_code_the_suite_is_one_test(repo, watch, news):
     loop = await watch(*CHECK)
     repo.fill(3)
     culprit = repo.commit("Round the totals", BAD)
-    repo.fill(3)
+    repo.fill(4)
+    steps = []
+    loop.context.engine.progress = steps.append
     (event,) = await news(loop)
+    assert [step for step in steps if "searching" in step] == [
+        f"searching {number} of 3" for number in (1, 2, 3)
+    ]
     assert (event.data["commit"], event.data["tests"]) == (culprit, ["the test suite"])
     assert "totals differ" in event.full_detail()
     repo.commit("Mend the totals", GOOD)

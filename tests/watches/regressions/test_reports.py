@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ronde.watches.tests import junit, runners
 from ronde.watches.tests.memory import Memory, compare, halt_of
 from ronde.watches.tests.requirements import declared
-from ronde.watches.tests.results import EVERYTHING, Failure, Results, pack
+from ronde.watches.tests.results import EVERYTHING, SUITE, Failure, Results, pack
 from ronde.watches.tests.runners.base import Run
 from ronde.watches.tests.search import search
 
@@ -107,7 +107,7 @@ def test_a_report_is_not_held_in_memory(tmp_path):
 
 def test_a_skipped_test_keeps_its_last_verdict_and_a_broken_build_loses_none():
     memory = Memory(commit="c", passing=pack("abc"))
-    assert compare(memory, Results(passed={"a"}, skipped={"b"})).passing == {"a", "b"}
+    assert compare(memory, Results(passed={"a"}, skipped={"b"})).passing == {"a", "b", SUITE}
     broken = Results(broken={EVERYTHING: Failure("no build")})
     assert compare(memory, broken).suspects == {"c": set("abc")}
 

@@ -119,7 +119,11 @@ class TestsWatch(Watch[Memory, Memory]):
             "like credentials are withheld, unless --env names them."
         ]
         if not (runner := runners.choose(source.project, spec.text("run"))):
-            found = "none found in this checkout" if source.project else "not yet known"
+            found = (
+                "none found in this checkout"
+                if source.project
+                else "detected after the first fetch"
+            )
             return [*lines, f"Runner: {found}; --run names one."]
         if pattern := spec.text("junit"):
             results = f"results from {pattern}"

@@ -121,16 +121,17 @@ class Bench:
             return results.renamed(self._shell.given.scrub) if self.spec.many("env") else results
 
         results = await asyncio.to_thread(read)
+        results.bad_exit = _stopped("The command", code, output) if code else None
         silent = not (results.ran or results.broken or results.complete or pattern)
         if silent and code not in _CANNOT_START and self.runner.goes_by_exit_code(output):
-            if code:
-                results.add_failure(SUITE, _stopped("The command", code, output))
+            if results.bad_exit:
+                results.add_failure(SUITE, results.bad_exit)
             else:
                 results.add_pass(SUITE)
-        if code and not results.complete and (results.green or SUITE in results.failed):
+        if results.bad_exit and not results.complete and (results.green or SUITE in results.failed):
             if not results.ran:
                 require_network(output)
-            results.broken[EVERYTHING] = _stopped("The command", code, output)
+            results.broken[EVERYTHING] = results.bad_exit
         return results
 
     def no_result(self, commit: str, results: Results) -> CannotSee:

@@ -55,7 +55,7 @@ class Inquest:
         for _ in range(runs):
             if tests:
                 results = await self._bench.test(commit, tests if alone else ())
-                tests = results.having("failed", tests) | results.having("blocked", tests)
+                tests = results.lost(tests)
         return tests
 
     async def _trace(self, tests: set[str], good: str, *, alone: bool) -> list[Blame]:
@@ -64,7 +64,9 @@ class Inquest:
         if known:
             self._progress(f"checking {short(good)}, where they passed")
             results = await self._bench.test(good, tests if alone else ())
-            there = results.having("failed", tests) | results.having("blocked", tests)
+            there = results.lost(tests)
+            if results.ran:  # a broken build can't stop a test that wasn't running anyway
+                tests = tests - self._at_tip.having("blocked", results.having("absent", tests))
             if there and not results.ran and not self._at_tip.ran:
                 raise self._bench.no_result(self._tip, self._at_tip)
             if alone and there:  # they may need the other tests, and always have

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ronde.model.events import Finding
 from ronde.watches.base import digest
-from ronde.watches.tests.results import EVERYTHING, Results, pack, unpack
+from ronde.watches.tests.results import EVERYTHING, SUITE, Results, pack, unpack
 
 _FLAKY_FOR = 10  # runs without a failure, after which a test is no longer called flaky
 
@@ -54,8 +54,13 @@ def compare(memory: Memory, results: Results) -> Comparison:
     if memory.halt and memory.halt == halt_of(results):  # tests passed despite it, last time
         narrower = {scope: why for scope, why in results.broken.items() if scope != EVERYTHING}
         results = replace(results, broken=narrower)
-    before = unpack(memory.passing) - results.passed
-    lost = results.having("failed", before) | results.having("blocked", before)
+    passed_before = unpack(memory.passing)
+    before = passed_before - results.passed - {SUITE}
+    lost = results.lost(before)
+    # The exit code speaks only for what no test explains, such as a step after the tests.
+    explained = lost or results.failed or any(results.broken)
+    if SUITE in passed_before and (len(passed_before) == 1 or not explained):
+        lost |= results.lost([SUITE])
     suspects = {memory.commit: lost}
     regressions, vanished = [], 0
     for regression in memory.regressions:
@@ -63,14 +68,15 @@ def compare(memory: Memory, results: Results) -> Comparison:
         vanished += len(results.having("absent", failing | blocked))
         # A test that runs again and fails was hidden by the broken build, perhaps not broken by it.
         suspects.setdefault(regression.good, set()).update(results.having("failed", blocked))
-        failing = results.having("failed", failing) | results.having("blocked", failing)
+        failing = results.lost(failing)
         blocked = results.having("blocked", blocked)
         if failing or blocked:
             regressions.append(replace(regression, failing=pack(failing), blocked=pack(blocked)))
     # A failure can stop a command early, so only a green run shows that a test is gone.
     unjudged = before & results.skipped if results.green else before - lost
     suspects = {good: tests for good, tests in suspects.items() if tests}
-    return Comparison(suspects, regressions, results.passed | unjudged, vanished)
+    passing = results.passed | unjudged | results.having("passed", [SUITE])
+    return Comparison(suspects, regressions, passing, vanished)
 
 
 def merged(regressions: Iterable[Regression]) -> tuple[Regression, ...]:

@@ -144,7 +144,10 @@ class Notices:
             results = await self._bench.test_files(blame.tests if blame.alone else ())
         except TimedOut:
             results = Results()
-        if left := len(blame.tests - results.having("passed", blame.tests)):
+        # Tests that a broken build hid may have been deleted on the way.
+        deleted = self._results.having("blocked", results.having("absent", blame.tests))
+        wanted = blame.tests - deleted or blame.tests
+        if left := len(wanted - results.having("passed", wanted)):
             still = f"{count(left, 'test')} still {'does' if left == 1 else 'do'} not pass"
             return "fails", f"Fix it by hand: `{command}` applies on {tip}, but {still}."
         then = "the test then passes" if len(blame.tests) == 1 else "the tests then pass"

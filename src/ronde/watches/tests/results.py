@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-SUITE = "the test suite"  # the one test of a command that gives only an exit code
+SUITE = "the test suite"  # the exit code, as a test: the only one, if the command names none
 EVERYTHING = ""  # the scope of a failure that stops all tests
 _TRACE_CHARS = 6000
 
@@ -34,6 +34,7 @@ class Results(Struct):
     skipped: set[str] = field(default_factory=set)
     broken: dict[str, Failure] = field(default_factory=dict)  # by the start of its tests' names
     complete: bool = False  # the runner said that it reached its end, whatever its exit code
+    bad_exit: Failure | None = None
 
     def add_pass(self, name: str) -> None:
         if name not in self.failed:
@@ -63,18 +64,22 @@ class Results(Struct):
         if name in self.passed:
             return "passed"
         if name == SUITE and self.ran:
-            return "passed" if self.green else "failed"
+            return "passed" if self.green and not self.bad_exit else "failed"
         return "blocked" if name not in self.skipped and self.why(name) else "absent"
 
     def having(self, verdict: Verdict, names: Iterable[str]) -> set[str]:
         return {name for name in names if self.verdict(name) == verdict}
 
+    def lost(self, names: Iterable[str]) -> set[str]:
+        """Those that fail, or that something broken keeps from running."""
+        return {name for name in names if self.verdict(name) in ("failed", "blocked")}
+
     def why(self, name: str) -> Failure | None:
         """The test's own failure, or that of the narrowest broken scope around it."""
         if name in self.failed:
             return self.failed[name]
-        if name == SUITE and self.failed:
-            return next(iter(self.failed.values()))
+        if name == SUITE and self.ran:
+            return next(iter(self.failed.values()), self.bad_exit)
         few = len(self.broken) < len(name)
         starts = self.broken if few else (name[:end] for end in range(len(name) + 1))
         around = [scope for scope in starts if scope in self.broken and name.startswith(scope)]
@@ -87,6 +92,7 @@ class Results(Struct):
             set(map(rename, self.skipped)),
             self.broken,
             self.complete,
+            self.bad_exit,
         )
 
 

@@ -71,7 +71,7 @@ def _summary(results: Results, tip: Tip, regressed: int, old: int, flaky: int) -
     parts.append(f"{len(results.passed):,} passing at {short(tip.commit)}")
     parts += [f"{old:,} already failing"] if old else []
     parts += [f"{flaky:,} flaky"] if flaky else []
-    if EVERYTHING in results.broken and not results.failed and not regressed:
+    if results.bad_exit and not (regressed or old or results.failed):
         parts.append("the command itself fails")
     return " · ".join(parts)
 

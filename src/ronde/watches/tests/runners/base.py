@@ -33,7 +33,9 @@ class Runner:
 
     @classmethod
     def called_by(cls, command: str) -> re.Match[str] | None:
-        return re.search(rf"(?<![\w.=-])(?:{cls.calls})(?![^\s;&|)])", command)
+        """The last mention: an earlier one may install it."""
+        mentions = list(re.finditer(rf"(?<![\w.=-])(?:{cls.calls})(?![^\s;&|)])", command))
+        return mentions[-1] if mentions else None
 
     def instrumented(self, run: Run) -> str:
         """The shell command for one run."""

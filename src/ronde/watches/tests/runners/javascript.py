@@ -54,9 +54,10 @@ class Jest(Runner):
     default = "jest"
 
     def instrumented(self, run: Run) -> str:
+        plain = Jest(re.sub(r" --(bail([= ]\d+)?|watch|watchAll|ci|json)(?!\S)", "", self.command))
         # Jest takes the words after a list option for more of that list; this one ends it.
         last = ["--bail=0", *selected_files(run)]
-        return self._with(["--ci", "--json", f"--outputFile={run.report}"], last)
+        return plain._with(["--ci", "--json", f"--outputFile={run.report}"], last)
 
     def read(self, run: Run, output: str) -> Results:
         if not run.report.exists():

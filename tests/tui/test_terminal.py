@@ -1,6 +1,7 @@
 """The real command in a real terminal."""
 
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -74,6 +75,19 @@ def test_closing_the_screen_stops_its_loops_and_their_children(tmux, cli, tmp_pa
     eventually(lambda: not any(map(alive, processes)))
     if how in ("quit", "SIGTERM"):
         assert (screen.exit_code(), screen.fact("alternate_on")) == (0, "0")
+
+
+def test_a_terminal_that_vanishes_without_a_hang_up_ends_the_screen(cli):
+    ours, theirs = pty.openpty()
+    terminal = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    process = subprocess.Popen(RONDE, start_new_session=True, **terminal)
+    os.close(theirs)
+    try:
+        eventually(lambda: b"watched" in os.read(ours, 65536))
+        os.close(ours)
+        process.wait(30)
+    finally:
+        process.kill()
 
 
 def test_a_killed_engine_comes_back_with_its_loops_but_a_stopped_one_waits(tmux, cli, tmp_path):

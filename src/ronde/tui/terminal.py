@@ -1,12 +1,13 @@
 """What Textual leaves to its user, or gets wrong for a monitor. Its private API stays here."""
 
 import asyncio
-import codecs
 import os
 import signal
 import traceback
 from contextlib import suppress
+from encodings.utf_8 import IncrementalDecoder
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.app import App
 from textual.drivers import linux_driver
@@ -14,13 +15,24 @@ from textual.drivers import linux_driver
 from ronde.model.errors import RondeError
 from ronde.text.clean import one_line
 
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
-_TIME_TO_LEAVE = 3
+_ENDING_SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
+_TIME_TO_LEAVE = 2
 
 
-class _ForgivingDecoder(codecs.getincrementaldecoder("utf-8")):  # type: ignore[misc]
+class _KeyboardDecoder(IncrementalDecoder):
+    """Textual's own ends the app on a byte that isn't UTF-8, and spins at the end of input."""
+
     def __init__(self) -> None:
         super().__init__("replace")
+
+    def decode(self, input: "ReadableBuffer", final: bool = False) -> str:
+        if not input:
+            os.kill(os.getpid(), signal.SIGHUP)
+        return super().decode(input, final)
 
 
 class TerminalApp(App[None]):
@@ -35,8 +47,7 @@ class TerminalApp(App[None]):
 
     def run_on_terminal(self) -> int:
         """Raises the failure that ended it, once the terminal is back to normal."""
-        # One byte that isn't UTF-8, such as an old mouse report, would end the app.
-        linux_driver.getincrementaldecoder = lambda _: _ForgivingDecoder  # type: ignore[attr-defined, assignment]
+        linux_driver.getincrementaldecoder = lambda _: _KeyboardDecoder  # type: ignore[attr-defined, assignment]
         self._on_terminal = True
         self.run()
         if self.failure:
@@ -51,10 +62,12 @@ class TerminalApp(App[None]):
         def leave(*_: object) -> None:
             # A terminal that has stopped reading blocks the event loop, and so a tidy exit.
             signal.alarm(_TIME_TO_LEAVE)
+            for number in _ENDING_SIGNALS:
+                signal.signal(number, signal.SIG_IGN)
             loop.call_soon_threadsafe(self.leave)
 
         if self._on_terminal:
-            for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+            for number in _ENDING_SIGNALS:
                 signal.signal(number, leave)
             signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
 

@@ -38,7 +38,9 @@ def draw(desk: "Desk", width: int, height: int, now: Now) -> Frame:
     room = height - 2 - len(gap) - len(alarm) - len(label)
     remarks = _remarks(desk, width, min(8, max(1, room // 3)), now) or gap
     room = max(0, room - len(remarks))
-    box = top.box(width, room - sheet.least_rows(room), now)[:room]
+    box = top.box(
+        width, room - (0 if top.field and top is not sheet else sheet.least_rows(room)), now
+    )[:room]
     room -= len(box)
     body = sheet.body(width, room, now)[:room] if desk.connection.opened.is_set() else []
     if trouble and sheet is desk.main:
@@ -86,5 +88,7 @@ def _remarks(desk: "Desk", width: int, most: int, now: Now) -> list[Text]:
         if remark and (remark.until is None or remark.until > now.at):
             now.redraw_at(remark.until)
             sign = (" " + _SIGNS.get(remark.tone, ""), TONES[remark.tone])
-            lines += paragraphs(remark.text, width - 1, lead=sign)
+            first, _, notes = remark.text.partition("\n")
+            lines += paragraphs(first, width - 1, lead=sign)
+            lines += paragraphs(notes, width - 1, DIM, " ")
     return shortened(lines, most)

@@ -37,7 +37,9 @@ class Approval(Reader):
         action = paragraphs(question.action, width - 2)
         lines += [*gap, *(line(("│ ", TONES["attention"]), text) for text in action), *gap]
         if question.rule:
-            lines += paragraphs(f"For this loop, 2 allows: {question.rule}", width, DIM)
+            lines += paragraphs(
+                f"With 2, this loop needn't ask again for: {question.rule}", width, DIM
+            )
         lapse = f"With no answer, it is denied at {moment(question.deadline, time.time())}."
         return lines + paragraphs(lapse, width, DIM)
 
@@ -50,9 +52,7 @@ class Approval(Reader):
         if not self._open:
             return paragraphs("It has been answered, or has lapsed.", width, lead="  ")
         lines = super().body(width, height, now)
-        if self.at_end and not self._seen_whole:
-            self._seen_whole = True
-            self.desk.changed()
+        self._seen_whole |= self.at_end
         return lines
 
     def commands(self) -> list[Command]:

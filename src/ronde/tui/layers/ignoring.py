@@ -40,10 +40,11 @@ class Ignoring(Layer):
         if self._mistake:
             verdict = paragraphs(self._mistake, inner, lead=("✖ ", TONES["bad"]))
         elif self._hidden:
-            verdict = [line(("It would hide", DIM))]
-            verdict += [line("  ", text) for text in self._hidden]
+            verdict = paragraphs("\n".join(self._hidden[:50]), inner, lead=("It would hide  ", DIM))
         else:
-            verdict = paragraphs("It hides nothing in this change.", inner, lead=("! ", "yellow"))
+            verdict = paragraphs(
+                "It hides nothing in this change.", inner, lead=("! ", TONES["attention"])
+            )
         verdict = shortened(verdict, max(2, room // 2))
         change = shortened(diff_lines(self._story.diff, inner), room - len(verdict))
         title = line((f"Ignore such changes in {self._story.head.loop}", BOLD))

@@ -64,9 +64,11 @@ class LoopList(Layer):
         if double and (loop := self.desk.board.selected):
             show_loop(self.desk, loop)
 
-    def steering(self) -> list[Command]:
+    def steering(self, lesser: int = 0) -> list[Command]:
+        """`lesser` is the rank of the hints that the quiet view has no room for."""
         desk, loop = self.desk, self.desk.board.selected
-        commands = [bound("undo", lambda: desk.request(Undo()))]
+        undoable = loop and loop.ended == "cancelled"
+        commands = [bound("undo", lambda: desk.request(Undo()), 4 if undoable else lesser)]
         commands += self.moves(max(1, self._window.rows - 1))
         if loop is None:
             return commands
@@ -80,8 +82,8 @@ class LoopList(Layer):
 
         return [
             action("skip", rank=0 if loop.paused else 3),
-            action("now"),
-            action("pause", "unpause" if loop.paused else "", rank=3 if loop.paused else 0),
+            action("now", rank=lesser),
+            action("pause", "unpause" if loop.paused else "", rank=3 if loop.paused else lesser),
             action("cancel", rank=4),
             action("keep", "release" if loop.kept else ""),
             action("renew"),
@@ -114,9 +116,4 @@ class Pending(LoopList):
         return super().body(width, height, now) or [line(("  No loop is running.", DIM))]
 
     def commands(self) -> list[Command]:
-        ranks = {"run now": 2, "pause": 1, "undo": 2}
-        steering = [
-            Command(c.key, c.run, c.rank or ranks.get(c.key.label, 0), c.label)
-            for c in self.steering()
-        ]
-        return [*steering, self.closing("l"), *self.desk.main.anywhere()]
+        return [*self.steering(lesser=2), self.closing("l"), *self.desk.main.anywhere()]

@@ -112,7 +112,8 @@ class Main(LoopList):
             return [*([restart] if desk.connection.stopped else []), *leaving]
         commands = [bound("new", self.prompt, 7)]
         if asking := self._asking():
-            commands.append(bound("answer", lambda: desk.open(Approval(desk, asking)), 8))
+            rank = 0 if news.shown and self._pane.is_open_question(news.shown) else 8
+            commands.append(bound("answer", lambda: desk.open(Approval(desk, asking)), rank))
         if news.stories and news.hidden:
             reopen = key("enter", "read news", "Open the pane again.")
             commands.append(Command(reopen, lambda: setattr(news, "hidden", False), 8))

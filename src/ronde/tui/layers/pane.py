@@ -34,7 +34,7 @@ class Pane:
             return []
         loop = desk.board.loops.get(story.head.key)
         commands = []
-        if loop and self._is_open_question(story):
+        if loop and self.is_open_question(story):
             commands.append(bound("answer", lambda: desk.open(Approval(desk, loop)), 10))
         commands += [
             bound("dismiss", partial(desk.dismiss, story), 9),
@@ -57,7 +57,7 @@ class Pane:
 
         self._desk.open(Ignoring(self._desk, story))
 
-    def _is_open_question(self, story: Story) -> bool:
+    def is_open_question(self, story: Story) -> bool:
         loop = self._desk.board.loops.get(story.head.key)
         return bool(loop and loop.question and loop.question.id == story.head.data.get("question"))
 
@@ -80,12 +80,9 @@ class Pane:
             happened = paragraphs(head.title, inner, BOLD) + happened
         elif title.cell_len > room_for_title:
             title = named
-        if (
-            head.type == "approval"
-            and story.events[-1] is head
-            and not self._is_open_question(story)
-        ):
-            steps = paragraphs("It has been answered, or has lapsed.", inner, BOLD)
+        if head.type == "approval":  # its proposal is the command to answer from a shell
+            said = self.is_open_question(story) or story.events[-1] is not head
+            steps = [] if said else paragraphs("It has been answered, or has lapsed.", inner, BOLD)
         room = max(1, min(most, _TALLEST) - 2)
         following = []
         if several and room >= 6:

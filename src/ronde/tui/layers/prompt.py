@@ -81,20 +81,20 @@ class Prompt(Layer):
 
     def box(self, width: int, most: int, now: Now) -> list[Text]:
         room, found = max(1, most - 1), [] if self._refusal else self._completions()
-        lines = self._verdict(width - 2) if self._line and not found else []
+        lines = self._verdict(width - 2, room) if self._line and not found else []
         if len(found) > min(room, _MOST_COMPLETIONS):
             lines = wrap(line(("  ".join(word for word, _ in found[:100]), ACCENT)), width - 2)
         elif found:
             size = max(len(word) for word, _ in found) + 2
             lines = [cell(width - 2, (f"{w:<{size}}", ACCENT), (why, DIM)) for w, why in found]
         if not self._line and room > len(lines):
-            lines.insert(0, line(("[INTERVAL] [KIND] TARGET [--option VALUE]...", DIM)))
+            lines.insert(0, cell(width - 2, ("[INTERVAL] [KIND] TARGET [--option VALUE]...", DIM)))
         return [
             line(("─" * width, DIM)),
             *(line(" ", text) for text in shortened(lines, room)),
         ]
 
-    def _verdict(self, width: int) -> list[Text]:
+    def _verdict(self, width: int, room: int) -> list[Text]:
         """A mistake is dim while the line is being typed, and red once it is refused."""
         fine = ("✔ ", TONES["good"])
         if not self._refusal and (meaning := self._meaning()):
@@ -105,7 +105,8 @@ class Prompt(Layer):
             return paragraphs(lines[0], width, lead=fine) + notes
         style, sign = ("", ("✖ ", TONES["bad"])) if self._refusal else (DIM, ("… ", DIM))
         mistake = paragraphs(hide_by_shape(str(read)), width, style, sign)
-        return mistake + paragraphs(self._suggestion(), width, ACCENT, ("  tab ", BOLD))
+        instead = paragraphs(self._suggestion(), width, ACCENT, ("  tab ", BOLD))
+        return shortened(mistake, max(1, room - len(instead))) + instead
 
     def commands(self) -> list[Command]:
         recall = 2 if self.desk.recall.lines else 0

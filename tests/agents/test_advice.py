@@ -128,3 +128,9 @@ async def test_a_patch_is_tried_after_approval_and_marked(rig, agent, tmp_path, 
     outcome = rig.take()[-1]
     assert (outcome.thread, outcome.data["verified"]) == (failing.thread, verified)
     assert (tmp_path / "repo/calc.py").read_text() == source("a - b")
+
+
+async def test_a_reminder_needs_no_advice(rig, agent):
+    await rig.start(f"remind stretch --in 5m --agent {agent.option}")
+    await rig.advance(301)
+    assert (rig.take_types(), agent.calls) == (["changed", "ended"], [])

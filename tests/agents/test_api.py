@@ -108,3 +108,10 @@ async def test_a_server_that_is_no_model_is_the_agents_failure(rig, make_agent, 
 async def test_a_bad_address_is_named(rig, url):
     await rig.start(failing("ollama:any"), OLLAMA_BASE_URL=url)
     assert "got no advice: OLLAMA_BASE_URL" in rig.take()[1].title
+
+
+async def test_prose_after_tools_is_asked_for_again_under_the_schema(rig, make_agent):
+    agent = make_agent("ollama")
+    agent.script({"text": "All is calm.", "held": {"status": "unchanged", "summary": "calm"}})
+    loop = await rig.start(f"5m see how it goes --max-turns 1 --agent {agent.option}")
+    assert (loop.state.summary, loop.state.spend.tokens) == ("calm", 200)

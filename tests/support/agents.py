@@ -119,6 +119,8 @@ class ApiAgent:
         if use is None and "data" in reply and "final_result" in tools:
             use = ("final_result", reply["data"])
         text = json.dumps(reply["data"]) if "data" in reply else reply.get("text", "")
+        if "held" in reply and "response_format" in body:  # what it says when held to a schema
+            text = json.dumps(reply["held"])
         shape = {"messages": _message, "completions": _completion, "responses": _response}
         answer = shape[request.path.rpartition("/")[2]](text, use, step, reply.get("tokens", 100))
         return answer | {"id": f"r{step}", "model": body["model"]}

@@ -12,6 +12,7 @@ from ronde.net.address import check_url
 from ronde.text.clean import one_line
 
 if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelMessage
     from pydantic_ai.models import Model
     from pydantic_ai.usage import RunUsage
 
@@ -93,46 +94,61 @@ async def _load(vendor: str) -> None:
 
 async def _ask(model: "Model", call: Call, *, native: bool) -> Answer:
     import pydantic_ai
-    from pydantic_ai import Agent, NativeOutput, StructuredDict
-    from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, UsageLimitExceeded, UserError
-    from pydantic_ai.usage import RunUsage, UsageLimits
+    from pydantic_ai import exceptions
+    from pydantic_ai.usage import RunUsage
 
     pydantic_ai.BANNER_ENABLED = False
-    tools, usage = Toolbox(call).tools(), RunUsage()
-    output: Any = str
-    # A server that holds its output to a schema can no longer call a tool.
-    if call.schema and not tools:
-        output = StructuredDict(call.schema, name="answer")
-        output = NativeOutput(output) if native else output
+    name, usage = model.model_name, RunUsage()
     try:
-        agent: Agent[None, Any] = Agent(
-            model,
-            output_type=output,
-            instructions=asking_for_json(call),
-            tools=tools,
-            model_settings={"max_tokens": min(_MOST_OUTPUT_TOKENS, call.meter.most_tokens)},
-        )
-        limits = UsageLimits(request_limit=_MOST_STEPS)
-        async with agent, agent.iter(call.prompt, usage=usage, usage_limits=limits) as run:
+        answer = await _converse(model, call, usage, native)
+    except exceptions.UsageLimitExceeded:
+        raise AgentError(f"{name} took {_MOST_STEPS} steps with no answer") from None
+    # Anthropic's client doesn't check the shape of what it receives.
+    except (exceptions.OutputRetriesExceeded, TypeError):
+        raise AgentError(f"the answer of {name} is malformed") from None
+    except (exceptions.AgentRunError, exceptions.UserError) as error:
+        status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else 0
+        said = one_line(call.redact(str(error)), 300)
+        raise AgentError(f"{name} failed: {said}", remedy=_REMEDIES.get(status, "")) from None
+    finally:
+        _count(usage, call)
+    call.meter.complete = not usage.unmeasured_requests
+    return answer
+
+
+async def _converse(model: "Model", call: Call, usage: "RunUsage", native: bool) -> Answer:
+    """A server that holds its output to a schema can't call a tool, so tools get a stage first."""
+    from pydantic_ai import Agent, FunctionToolset, NativeOutput, StructuredDict
+    from pydantic_ai.usage import UsageLimits
+
+    agent = Agent(
+        model,
+        instructions=asking_for_json(call),
+        model_settings={"max_tokens": min(_MOST_OUTPUT_TOKENS, call.meter.most_tokens)},
+    )
+    limits = UsageLimits(request_limit=_MOST_STEPS)
+    history: list[ModelMessage] = []
+
+    async def stage(prompt: str, **arguments: Any) -> Any:
+        async with agent.iter(
+            prompt, message_history=history, usage=usage, usage_limits=limits, **arguments
+        ) as run:
             async for node in run:
                 _count(usage, call)
                 if Agent.is_model_request_node(node) and call.meter.spent:
                     raise OutOfBudget
-    except UsageLimitExceeded:
-        raise AgentError(f"{model.model_name} took {_MOST_STEPS} steps with no answer") from None
-    except TypeError:  # Anthropic's client doesn't check the shape of what it receives
-        raise AgentError(f"the server of {model.model_name} gave a malformed answer") from None
-    except (AgentRunError, UserError) as error:
-        status = error.status_code if isinstance(error, ModelHTTPError) else 0
-        raise AgentError(
-            f"{model.model_name} failed: {one_line(call.redact(str(error)), 300)}",
-            remedy=_REMEDIES.get(status, ""),
-        ) from None
-    finally:
-        _count(usage, call)
-    call.meter.complete = not usage.unmeasured_requests
-    result = run.result.output if run.result else ""
-    return Answer("", result) if isinstance(result, dict) else answer_in(result, call.schema)
+        history[:] = run.all_messages()
+        return run.result and run.result.output
+
+    tools = FunctionToolset(Toolbox(call).tools())
+    async with agent:
+        if call.access != "none" or call.schema is None:
+            answer = answer_in(await stage(call.prompt, toolsets=[tools]), call.schema)
+            if answer.data is not None or call.schema is None:
+                return answer
+        shape = StructuredDict(call.schema, name="answer")
+        prompt = "Now give that as the JSON object." if history else call.prompt
+        return Answer("", await stage(prompt, output_type=NativeOutput(shape) if native else shape))
 
 
 def _count(usage: "RunUsage", call: Call) -> None:

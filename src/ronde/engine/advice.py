@@ -58,6 +58,8 @@ class Advisor:
             or self._engine.mode == "check"
         ):
             return
+        if loop.kind.timing:
+            return  # a reminder is in the user's own words
         by_thread = {inquiry.thread: inquiry for inquiry in inquiries}
         cases = [(event, by_thread.get(event.thread)) for event in events if _deserves(event)]
         if cases and loop not in self._waiting:
@@ -148,10 +150,8 @@ class Advisor:
 
 
 def _deserves(event: Event) -> bool:
-    """Problems and changes do; of the endings, a bad one, or one that brings something to read."""
-    if event.type == "ended":
-        return event.notice and (event.data["reason"] == "failed" or bool(event.sections))
-    return event.notice and event.type in ("failing", "changed")
+    failed = event.type == "ended" and event.data["reason"] == "failed"
+    return event.notice and (failed or event.type in ("failing", "changed"))
 
 
 def _read(answer: Answer, patches: bool) -> AdviceWithPatch:

@@ -85,3 +85,12 @@ async def test_a_withdrawn_request_closes_its_question(rig, claude, tmp_path):
     (tmp_path / "now").touch()
     await soon(lambda: loop.state.summary == "calm" and len(rig.events) > 2)
     assert (loop.question, rig.take()[1].data["decision"]) == (None, "withdrawn")
+
+
+async def test_it_cannot_write_masks_over_a_files_secrets(rig, claude, tmp_path):
+    (tmp_path / "app.py").write_text('password="hunter2hunter2"')
+    claude.script({"read": ["app.py"], "write": {"app.py": 'password="***"', "done": ""}})
+    await rig.start("goal go --verify 'ls done' --allow edit --agent claude")
+    read, refused, _ = claude.results
+    assert (read, "Use Edit" in refused) == ('password="***"', True)
+    assert (tmp_path / "app.py").read_text() == 'password="hunter2hunter2"'

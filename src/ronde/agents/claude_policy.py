@@ -13,6 +13,8 @@ _ACTING = ("Bash", "Edit", "Write")
 _TOOLS = {"none": (), "read": _READING, "ask": _READING + _ACTING, "edit": _READING + _ACTING}
 _NEVER_UNREQUESTED = (*_ACTING, "NotebookEdit", "PowerShell", "WebFetch", "WebSearch")
 _MOST_STEPS = {"none": 4, "read": 20, "ask": 30, "edit": 100}
+_LARGEST_REWRITTEN = 1_000_000  # bytes: more than a model can write in one answer
+_USE_EDIT = "Parts of this file are hidden from you, so don't rewrite it whole. Use Edit."
 _PERMISSIONS = {
     "ask": _ACTING,  # or the commands that it holds to be harmless would run unasked
     "deny": [f"Read(**/{name}{below})" for name in CREDENTIAL_FILES for below in ("", "/**")],
@@ -64,12 +66,25 @@ def check_start(init: Mapping[str, Any], call: Call) -> None:
 
 
 async def decide(tool: str, given: dict[str, Any], call: Call) -> dict[str, Any]:
+    if tool == "Write" and _has_hidden_parts(str(given.get("file_path")), call):
+        return {"behavior": "deny", "message": _USE_EDIT}
     # StructuredOutput is how it gives a typed answer.
     if tool == "StructuredOutput" or (
         tool in _TOOLS[call.access] and await _allows(tool, given, call)
     ):
         return {"behavior": "allow", "updatedInput": given}
     return {"behavior": "deny", "message": REFUSAL}
+
+
+def _has_hidden_parts(written: str, call: Call) -> bool:
+    """It has read masks where the file has secrets, and would write the masks back."""
+    try:
+        path, _ = locate(call, written)
+        small = path.is_file() and path.stat().st_size <= _LARGEST_REWRITTEN
+        text = path.read_text(errors="replace") if small else ""
+    except OSError:
+        return False
+    return call.redact(text) != text
 
 
 async def _allows(tool: str, given: dict[str, Any], call: Call) -> bool:

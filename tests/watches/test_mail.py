@@ -77,7 +77,7 @@ def box(dovecot, rig):
 
 def bounce(recipient, action="failed"):
     return (
-        "From: MAILER-DAEMON@home.example\nSubject: Undelivered Mail\nAuto-Submitted: auto-replied\n"
+        "From: MAILER-DAEMON@home.example\nSubject: Undelivered\nAuto-Submitted: auto-replied\n"
         "Content-Type: multipart/report; report-type=delivery-status; boundary=b\n\n"
         "--b\n\nSorry.\n--b\nContent-Type: message/delivery-status\n\nReporting-MTA: dns; mx\n\n"
         f"Final-Recipient: rfc822; {recipient}\nAction: {action}\nStatus: 5.1.1\n"
@@ -393,3 +393,15 @@ def test_a_reply_that_came_between_two_runs_is_found(cli, dovecot):
     second = cli(*words, MAIL=PASSWORD)
     assert (second.code, second.types) == (0, ["changed", "ended"])
     assert not any(PASSWORD.encode() in path.read_bytes() for path in cli.folder.glob("s.db*"))
+
+
+async def test_a_reply_that_came_while_stopped_is_found_on_restoring(rig, make_rig, box):
+    loop = await rig.start(box.line("--from ana"))
+    await rig.close()
+    rig.clock.jump(HOUR)
+    box.send()
+    rig.clock.jump(HOUR)
+    restarted = await make_rig(clock=rig.clock)
+    restarted.engine.roster.restore([loop.key], {})
+    await restarted.advance(10)
+    assert restarted.take_types()[-2:] == ["changed", "ended"]

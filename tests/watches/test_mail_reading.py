@@ -133,3 +133,8 @@ def test_any_header_is_read_as_one_clean_line(headers):
     head = read_head(b"".join(b"%s: %s\n" % (key.encode(), raw) for key, raw in headers.items()))
     shown = head.sender + head.subject + head.id
     assert not {"\n", "\x1b"} & set(shown.encode().decode())
+
+
+def test_html_past_the_limit_on_tags_is_not_parsed():
+    body = read(f"Content-Type: text/html\n\nYes.{'<i></i>' * 10_000}<p>Beyond")[1]
+    assert body.text == "Yes."

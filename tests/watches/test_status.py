@@ -171,3 +171,12 @@ async def test_what_stops_it_seeing_is_said_at_the_start(
 )
 async def test_any_address_on_the_site_will_do(rig, rest):
     assert rig.spec(f"status status.acme.example{rest}").target == "https://status.acme.example"
+
+
+async def test_an_old_incident_that_comes_back_into_the_list_is_not_news(rig, page, watch):
+    for number in range(51):
+        page.update(page.open(f"Old {number}", "Looking."), "resolved", "Done.")
+    loop = await watch()
+    del page.incidents[0]
+    await rig.turns(loop)
+    assert rig.take() == []

@@ -41,7 +41,8 @@ def judge_checks(
     first_look = memory.since is None
     since = memory.since or now
     memory = replace(memory, since=since)
-    seen = f"{checks.listing}\n{checks.unreadable}".strip()
+    titles = [": ".join(filter(None, (run.name, run.display_title))) for run in checks.runs[:3]]
+    seen = "\n".join(filter(None, [*titles, checks.listing, checks.unreadable]))
     waiting = Judgement(memory=memory, summary=checks.tally, detail=seen, pending=True)
     if not checks.each:
         return _not_started(name, subject, waiting, now - since)
@@ -88,7 +89,7 @@ def _verdict(name: str, subject: Subject, memory: Memory, checks: Checks) -> Jud
     word = "failed" if failed else "passed"
     if failed:
         answer = Finding(
-            title=f"{name} failed: {failed[0].headline}",
+            title=f"{name} has finished: {failed[0].headline}",
             severity="error",
             detail=f"{checks.tally}\n{listed(failed)}",
             proposal="Read the log, then push a fix, or run it again if the failure is a fluke.",

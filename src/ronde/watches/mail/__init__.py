@@ -151,12 +151,11 @@ class MailWatch(Watch[Memory, Reading]):
         # If the first looks failed, mail that came meanwhile is already in the folder.
         late = self.context.clock.now() - start > 2
         back_to = start - self.seconds("since") if since or late else None
+        budget = self.timeout * (0.8 if self.context.mode == "check" else 0.3)  # it has one look
 
         def visit() -> Reading:
             with session.visit(secret, oauth=self._source.startswith("oauth")) as folder:
-                scan = Scan(
-                    session, wanted, replace(memory, since=since), self._tries, self.timeout / 3
-                )
+                scan = Scan(session, wanted, replace(memory, since=since), self._tries, budget)
                 if memory.cursor and memory.since == since:
                     return scan.resume(folder, memory.cursor)
                 return scan.begin(folder, start, back_to)

@@ -20,6 +20,7 @@ _QUOTE_MARKUP = (
 )
 _QUOTE_HEADING = re.compile(r"<(?:div|hr)\b[^<>]{0,200}\bid=\W?(?:x_)?divRplyFwdMsg", re.I)
 _MOST_LINKS = 5
+_MOST_TAGS = 20_000  # parsing takes time in the square of the nesting
 
 
 def own_words(text: str, *, replying: bool) -> str:
@@ -63,6 +64,7 @@ def html_words(html: str, *, replying: bool, forwarded: bool) -> tuple[str, list
     """The visible text outside quotes, and its first links."""
     from selectolax.lexbor import LexborHTMLParser
 
+    html = "<".join(html.split("<", _MOST_TAGS)[:_MOST_TAGS])
     tree = LexborHTMLParser(html if forwarded else _QUOTE_HEADING.split(html, 1)[0])
     if not forwarded:
         for node in reversed(tree.css(_QUOTE_MARKUP + (",blockquote" if replying else ""))):

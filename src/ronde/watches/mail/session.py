@@ -91,7 +91,10 @@ class Session:
             with suppress(OSError, IMAPClient.Error):
                 self._client.logout()
         except (OSError, UnicodeError, IMAPClient.AbortError) as error:
-            raise self._busy(error) or unreachable(error, host) from None
+            lost = unreachable(error, host)
+            if lost.cause in ("tls", "refused", "protocol"):
+                lost.remedy = "Check the port: usually 993 for imaps://, and 143 for imap://."
+            raise self._busy(error) or lost from None
         except IMAPClient.Error as error:
             failure = CannotSee(f"{host} answered: {_said(error)}", cause="imap", transient=True)
             raise self._busy(error) or failure from None

@@ -23,6 +23,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     updates: dict[str, frozenset[str]] = {}  # those seen, by incident
     open: dict[str, str] = {}  # the cause of each problem, by key
     resolved: frozenset[str] = frozenset()
+    horizon: float = 0.0  # the oldest incident listed at the first look
 
 
 class Reading(Struct, frozen=True):
@@ -56,6 +57,8 @@ class StatusJudge:
             ids = {update.id for update in incident.incident_updates or ()}
             seen[incident.id] = known | ids
             new = [u for u in incident.updates if u.id not in known] if ids - known else []
+            if incident.over and not known and new and new[-1].at < memory.horizon:
+                new = []  # an old one, back among the last 50 because another was deleted
             # A cache can serve an old copy: only a new update opens an incident again.
             over = incident.over or (incident.id in resolved and not new)
             (resolved.add if over else resolved.discard)(incident.id)
@@ -76,6 +79,7 @@ class StatusJudge:
                 seen,
                 {problem.key: problem.cause for problem in self._problems},
                 frozenset(resolved & seen.keys()),
+                memory.horizon if memory.shape else _horizon(incidents),
             ),
             summary=summary,
             detail=self._detail(),
@@ -105,7 +109,7 @@ class StatusJudge:
             if cause:
                 proposal = "Retry what failed meanwhile."
                 self._closings[incident.id] = replace(finding, proposal=proposal)
-            elif new and incident.id in self._memory.resolved:
+            elif new and incident.id in self._memory.updates:
                 self._findings.append(finding)
             elif new:
                 title = f"{self._name}: {incident.name} (opened and resolved between two looks)"
@@ -137,7 +141,7 @@ class StatusJudge:
     def _finding(self, incident: Incident, updates: Sequence[Update]) -> Finding:
         lines = []
         for update in updates:
-            at = timestamp(update.created_at)
+            at = update.at
             label = (update.status or "update").replace("_", " ").capitalize()
             lines.append(f"{label}{', ' + moment(at, self._now) if at else ''}: {update.words}")
         affected = [component.name for component in incident.components or ()]
@@ -208,6 +212,10 @@ class StatusJudge:
             if self._concerns(work)
         ][:3]
         return "\n".join(lines)
+
+
+def _horizon(incidents: Sequence[Incident]) -> float:
+    return min((update.at for each in incidents for update in each.updates), default=0.0)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -38,6 +38,10 @@ class Update(Struct, frozen=True):
     affected_components: tuple[Affected, ...] | None = None
 
     @property
+    def at(self) -> float:
+        return timestamp(self.created_at)
+
+    @property
     def words(self) -> str:
         body = self.body or ""
         return excerpt(html_text(body) if re.search(r"<(br|p|a|b|li)[ />]", body) else body)
@@ -61,7 +65,7 @@ class Incident(Struct, frozen=True):
     def updates(self) -> list[Update]:
         """Oldest first."""
         newest_first = self.incident_updates or ()
-        return sorted(newest_first, key=lambda u: timestamp(u.created_at), reverse=True)[::-1]
+        return sorted(newest_first, key=lambda update: update.at, reverse=True)[::-1]
 
     @property
     def component_ids(self) -> set[str]:

@@ -57,7 +57,7 @@ class GitHubWatch(Watch[Memory, Reading]):
         ),
         examples=(
             "github https://github.com/acme/shop/pull/12",
-            "github acme/shop#12 --until merged",
+            "github 'acme/shop#12' --until merged",
             "github https://github.com/acme/shop/actions/runs/345",
             "github .",
         ),

@@ -2,6 +2,8 @@
 
 import asyncio
 import gc
+import random
+import time
 
 import pytest
 from textual import events
@@ -10,6 +12,9 @@ from textual.widget import Widget
 from ronde.model.events import Section
 from ronde.model.question import Question
 from ronde.store import history
+from ronde.tui.draw.clock import Now
+from ronde.tui.draw.screen import draw
+from ronde.tui.keys import KEYS
 from tests.support.system import soon
 
 SHOP = "1h cmd echo one --name shop"
@@ -296,3 +301,22 @@ async def test_no_widget_is_made_after_the_first_frame(stage):
             user.press("enter")
             counts.append(widgets())
         assert counts[0] == counts[1] == counts[2]
+
+
+async def test_no_run_of_keys_at_any_size_breaks_the_frame(stage):
+    chance = random.Random(7)
+    keys = [press for key in KEYS.values() for press in key.presses if press not in ("q", "ctrl+c")]
+    async with stage.screen(SHOP, "cmd echo two --name eager --min 1h") as user:
+        desk = user.desk
+        user.app.leave = lambda farewell="": None  # the palette can quit
+        for step in range(600):
+            if step % 25 == 0:
+                change = (Section("", f"- was {step}\n+ is 漢字 {step + 1}", "diff"),)
+                stage.tell("shop", "news", sections=change, **chance.choice([{}, DOWN]))
+                await asyncio.sleep(0.005)
+            desk.press(chance.choice([*keys, *["escape"] * 4, "f"]), step)
+            width, height = chance.randint(20, 130), chance.randint(8, 40)
+            frame = draw(desk, width, height, Now(time.time()))
+            assert len(frame.lines) == height
+            assert all(text.cell_len <= width for text in frame.lines if text.plain[:1] in "╭│╰")
+        await user.settle()

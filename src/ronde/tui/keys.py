@@ -61,8 +61,8 @@ NEWS_KEYS = {
     "ignore": _action("ignore", "Make a rule that hides such a change."),
     "offer": key("o", "use next", "Put the loop that the news offers in the prompt."),
     "copy": key("y", "copy", "Copy the timeline, as Markdown."),
-    "next": key("right tab", "next news", "Show the next unread news."),
-    "previous": key("left shift+tab", "previous news", "Show the unread news before."),
+    "next": key("right tab", "next", "Show the next unread news."),
+    "previous": key("left shift+tab", "previous", "Show the unread news before."),
     "clear": key("c", "clear all", "Mark all news as read."),
 }
 SCREEN_KEYS = {

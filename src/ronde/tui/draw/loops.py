@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from ronde.model.looks import STATE_GLYPHS, STATE_TONES
-from ronde.model.times import HOUR, coarse, moment
+from ronde.model.times import DAY, HOUR, coarse, moment
 from ronde.model.view import LoopView
 from ronde.text.clean import count
 from ronde.text.wording import cadence, status
@@ -96,11 +96,12 @@ def _row(loop: LoopView, columns: Columns, selected: bool, words: str, turn: str
         parts.append(cell(columns.cadence + _GAP, ("  " + cadence(loop), DIM)))
     notes = dotted([loop.why if loop.next_at else "", loop.spent])
     whole = dotted([turn, notes])
-    fits = cell_len(whole) <= columns.turn
+    spills = notes and (loop.adaptive or loop.spent) and cell_len(whole) > columns.turn
     if columns.turn:
-        parts.append(cell(columns.turn + _GAP, ("  " + (whole if fits else turn), DIM)))
+        shown = turn if spills or columns.turn < 2 * _COUNTDOWN else whole
+        parts.append(cell(columns.turn + _GAP, ("  " + shown, DIM)))
     lines = [line(*parts)]
-    if not fits and notes and (loop.adaptive or loop.spent):
+    if spills:
         indent = " " * (_LEAD + (columns.name + _GAP if columns.turn else 0))
         lines += paragraphs(notes if columns.turn else whole, columns.whole - 1, DIM, indent)
     return [clickable(text, "row", loop.key) for text in lines]
@@ -113,15 +114,25 @@ def pending_row(
     near = due is not None and due - now.at < 20 * HOUR
     at = moment(due, due if near else now.at, seconds=near) if due else ""
     turn = "paused" if loop.paused else now.countdown(loop) or "no turn"
-    name = name_cells(loop, min(name_width, max(12, width // 4)), selected)
-    first = line(name, cell(_COUNTDOWN + 1, turn), f"{at:<8}  ")
-    notes = dotted([cadence(loop), loop.why if due else "", loop.spent])
+    left = (loop.expires_at or 0) - now.at
+    expiry = f"expires in {coarse(left + DAY / 2 * (left > DAY))}" if loop.expires_at else ""
+    when = f"{turn:<{_COUNTDOWN}} {at:<8}  "
+    return _pending_row(loop, min(name_width, max(12, width // 4)), width, selected, when, expiry)
+
+
+@lru_cache(maxsize=256)
+def _pending_row(
+    loop: LoopView, name_width: int, width: int, selected: bool, when: str, expiry: str
+) -> list[Text]:
+    first = line(name_cells(loop, name_width, selected), when)
+    notes = dotted([cadence(loop), loop.why if loop.next_at else "", loop.spent])
     if width < 70:
-        return [cell(width, first), *paragraphs(notes, width - 1, DIM, " " * _LEAD)]
-    if loop.expires_at:
-        longer = dotted([notes, f"expires in {coarse(loop.expires_at - now.at)}"])
-        notes = longer if first.cell_len + cell_len(longer) < width else notes
-    return paragraphs(notes, width - 1, DIM, first)
+        lines = [cell(width, first), *paragraphs(notes, width - 1, DIM, " " * _LEAD)]
+    else:
+        longer = dotted([notes, expiry])
+        fits = first.cell_len + cell_len(longer) < width
+        lines = paragraphs(longer if fits else notes, width - 1, DIM, first)
+    return [clickable(text, "row", loop.key) for text in lines]
 
 
 def summary(census: Census, unread: int, quiet_since: float, now: Now) -> list[Text]:

@@ -13,6 +13,7 @@ from ronde.watches.registry import BUILT_IN
 if TYPE_CHECKING:
     from ronde.tui.desk import Desk
 
+_COLUMN = 10
 _GROUPS = {"Loops": LOOP_KEYS | SCREEN_KEYS, "News": NEWS_KEYS, "Moving": MOVE_KEYS}
 _PROMPT = """\
 [INTERVAL] [KIND] TARGET [--option VALUE]...
@@ -22,10 +23,9 @@ what's running? · cancel the deploy check · annule le contrôle du déploiemen
 
 
 def _write(width: int) -> list[Text]:
-    column = 17 if width >= 70 else 10
-
-    def entry(name: str, text: str) -> list[Text]:
-        return paragraphs(text, width, lead=(f"{name:<{column}}", ACCENT))
+    def entry(name: str, text: str, label: str = "") -> list[Text]:
+        label = f"{label:<{_COLUMN}}" if label and width >= 70 else ""
+        return paragraphs(text, width, DIM, line((f"{name:<{_COLUMN}}", ACCENT), label))
 
     lines: list[Text] = []
     for heading, keys in _GROUPS.items():
@@ -33,7 +33,7 @@ def _write(width: int) -> list[Text]:
         for key in keys.values():
             if key.presses:
                 every = " ".join(key.shown)
-                lines += entry(every if len(every) < column else key.shown[0], key.help)
+                lines += entry(every if len(every) < _COLUMN else key.shown[0], key.help, key.label)
         lines.append(line())
     lines += [line(("The prompt", BOLD)), *paragraphs(_PROMPT, width), line()]
     lines.append(line(("Kinds", BOLD), (", and when they speak", DIM)))

@@ -12,7 +12,7 @@ from ronde.model.view import LoopView
 from ronde.text.clean import count
 from ronde.tui.draw.clock import Now
 from ronde.tui.draw.loops import pending_row
-from ronde.tui.draw.text import BOLD, DIM, clickable, line
+from ronde.tui.draw.text import BOLD, DIM, line
 from ronde.tui.keys import Command
 from ronde.tui.layers.base import Layer, bound, within
 from ronde.tui.layers.reader import show_loop
@@ -105,8 +105,7 @@ class Pending(LoopList):
         return census.pending, census.pending_at
 
     def row(self, loop: LoopView, width: int, selected: bool, now: Now) -> list[Text]:
-        lines = pending_row(loop, self.desk.board.census.name_width, width, selected, now)
-        return [clickable(text, "row", loop.key) for text in lines]
+        return pending_row(loop, self.desk.board.census.name_width, width, selected, now)
 
     def title(self) -> Text:
         loops = count(len(self.order()[0]), "loop")

@@ -48,7 +48,7 @@ class Pane:
             commands.append(snoozing(desk, loop, 4))
         commands.append(bound("copy", partial(copy_thread, desk, story.head.thread), 3))
         if len(desk.news.stories) > 1:
-            commands.append(bound("next", partial(desk.news.turn, 1), 2, "next"))
+            commands.append(bound("next", partial(desk.news.turn, 1), 2))
             commands.append(bound("previous", partial(desk.news.turn, -1)))
         return commands
 

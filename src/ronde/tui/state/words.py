@@ -14,6 +14,10 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+def _by_word(meanings: dict[str, str]) -> dict[str, str]:
+    return {word: meaning for meaning, words in meanings.items() for word in words.split()}
+
+
 _LEADS = _set("please can could would you peux pouvez tu vous mets met mettre en run")
 _FILLER = _set(
     "the a an my this that of for on by to please check checks loop loops watch job jobs task "
@@ -30,19 +34,16 @@ _ASKING = _set(
     "what whats which is are do i have you show me now currently active there right qu que quoi "
     "quel quels quelles est qui sont en ai je j montre affiche moi y actives tu"
 )
-_COMMANDS = {
-    word: name
-    for name, words in {
+_COMMANDS = _by_word(
+    {
         "help": "help aide",
         "history": "history log historique",
         "undo": "undo defais",
         "quit": "quit exit quitte quitter",
-    }.items()
-    for word in words.split()
-}
-_KINDS = {
-    word: kind
-    for kind, words in {
+    }
+)
+_KINDS = _by_word(
+    {
         "deploy": "deployment release rollout deploiement",
         "mail": "email courriel reply reponse",
         "file": "folder fichier dossier",
@@ -52,9 +53,8 @@ _KINDS = {
         "goal": "objectif",
         "status": "statut",
         "github": "pr",
-    }.items()
-    for word in words.split()
-}
+    }
+)
 VERBS = {word: action for action in ACTIONS.values() for word in action.words}
 _TRAILING_TIME = re.compile(r"\s(\d[\w.]*(?: [a-z]+)?|never|off)\W*$")
 

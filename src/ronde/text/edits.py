@@ -22,18 +22,21 @@ _RELATIVE_TIME = (
     rf"|(?:il y a|vor|hace) {_AMOUNT} ?{_FOREIGN_UNIT}"
     r"|just now|moments ago|yesterday|last (?:week|month|year)|à l['’]instant)\b"
 )
-_LETTER = r"[0-9A-Za-z_\xc0-\u052f]"  # scripts without spaces go character by character
+_LETTER = r"[0-9A-Za-z\xc0-\u052f]"  # scripts without spaces go character by character
 _TOKEN = re.compile(
     rf"^ +|[^\S\n]*+(?:(?P<relative>{_RELATIVE_TIME})|(?P<word>"
     r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-    rf"|\d++(?:[.:/T-]\d++|,\d{{3}}\b)++{_LETTER}*|{_LETTER}+|.))",
+    rf"|(?:\d{{4}}-\d\d-)?\d++(?:[.:T]\d++|,\d{{3}}\b)*+{_LETTER}*|{_LETTER}+|.))",
     re.MULTILINE | re.DOTALL,
 )
+_FUSED = re.compile(_LETTER * 2)
+_WORD_END = re.compile(r"\S(?= )")
+_MARGIN = 200  # longer than any relative time
 RELATIVE = "\0"  # the word that stands for any relative time
 
 
 class Edit(Struct, frozen=True):
-    """Characters `a0:a1` of the old text became `b0:b1` of the new. Lines end with a newline."""
+    """Characters `a0:a1` of the old text became `b0:b1` of the new."""
 
     a0: int
     a1: int
@@ -50,6 +53,10 @@ class Spot(Struct, frozen=True):
     start: int
     end: int
     values: list[str]
+
+    @property
+    def is_phrase(self) -> bool:
+        return any(len(value.split(None, 2)) > 2 for value in self.values)
 
     @property
     def switches(self) -> int:
@@ -72,16 +79,40 @@ def _starts(lines: list[str]) -> list[int]:
     return [0, *accumulate(len(line) + 1 for line in lines)]
 
 
+def _shared_ends(old: str, new: str) -> tuple[int, int]:
+    """How much of the start and of the end of two long lines needn't be split into words."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    head = Prefix.similarity(old, new)
+    tail = Postfix.similarity(old[head:], new[head:])
+    first = _WORD_END.search(old, max(0, head - 2 * _MARGIN), max(0, head - _MARGIN))
+    last = _WORD_END.search(old, len(old) - tail + _MARGIN)
+    return first.end() if first else 0, len(old) - last.end() if last else 0
+
+
+def gained_and_lost(old: str, new: str) -> tuple[Counter[str], Counter[str]]:
+    """Words, wherever they stand."""
+    before, after = Counter(old.split("\n")), Counter(new.split("\n"))
+    came, went = (
+        Counter(words_of("\n".join(lines.elements()))) for lines in (after - before, before - after)
+    )
+    return came - went, went - came
+
+
 def edits(old: str, new: str, *, relative: bool = False) -> list[Edit]:
-    """In order. With `relative`, one relative time in place of another is an edit too."""
+    """Between texts that end with a newline, in order.
+
+    With `relative`, one relative time in place of another is an edit too.
+    """
     if old == new:
         return []
-    old_lines, new_lines = old.split("\n"), new.split("\n")
+    old_lines, new_lines = old.split("\n")[:-1], new.split("\n")[:-1]
     old_at, new_at = _starts(old_lines), _starts(new_lines)
     found = []
     for i0, i1, j0, j1 in changed_blocks(old_lines, new_lines):
-        left, a = _split(old, old_at[i0], old_at[i1])
-        right, b = _split(new, new_at[j0], new_at[j1])
+        head, tail = _shared_ends(old[old_at[i0] : old_at[i1]], new[new_at[j0] : new_at[j1]])
+        left, a = _split(old, old_at[i0] + head, old_at[i1] - tail)
+        right, b = _split(new, new_at[j0] + head, new_at[j1] - tail)
         ranges = []
         i = j = 0
         for a0, a1, b0, b1 in [*changed_blocks(left, right), (len(left),) * 2 + (len(right),) * 2]:
@@ -108,7 +139,12 @@ def splice(text: str, pieces: Iterable[tuple[int, int, str]], start: int = 0, en
     for first, last, piece in pieces:
         parts += [text[start:first], piece]
         start = last
-    return "".join(parts) + (text[start:] if end < 0 else text[start:end])
+    parts = [part for part in (*parts, text[start:] if end < 0 else text[start:end]) if part]
+    # A piece from the start of a line has no space before it, and must not fuse with a word.
+    return "".join(
+        " " + part if _FUSED.fullmatch(before[-1:] + part[0]) else part
+        for before, part in zip(["", *parts], parts, strict=False)
+    )
 
 
 def spots(reference: str, readings: Sequence[str]) -> list[Spot]:

@@ -1,6 +1,7 @@
 """The part of an HTML or JSON document that a reader would see."""
 
 import json
+import re
 from contextlib import suppress
 from io import StringIO
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,9 @@ _BLOCKS = frozenset(
 )
 _SPACED = frozenset(("td", "th", "button", "input", "text"))
 _BREAK = "\ufdd0"  # a noncharacter: icon fonts use the private ones
+# Two elements' texts stay two words, or noise in one would mask the other. A drop cap stays joined.
+_SEAM = "\ufdd1"
+_GLUE = re.compile(rf"{_SEAM}(?:(?<=\w\w.)|(?<=\d.))(?=\w\w|\d)", re.ASCII)
 
 
 class NotJson(CannotSee):
@@ -102,7 +106,8 @@ def _visible(root: "LexborNode") -> str:
             is_button = tag == "input" and node.attributes.get("type") in ("submit", "button")
             node.insert_after(f" {node.attributes.get('value') or ''} " if is_button else " ")
     attributes = root.attributes
-    return root.text() or attributes.get("content") or attributes.get("value") or ""
+    text = _GLUE.sub(" ", root.text(separator=_SEAM)).replace(_SEAM, "")
+    return text or attributes.get("content") or attributes.get("value") or ""
 
 
 def json_text(source: str, selector: str = "") -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ronde.model.errors import CannotSee
 from ronde.text.diff import word_changes, words
-from ronde.text.patterns import MASK, matches
+from ronde.text.patterns import MASK, apply_ignores, matches
 
 _MOST_PARTS = 4  # beyond this many places, a rule with less context reads better
 _MOST_LINES = 20
@@ -33,8 +33,16 @@ def suggest(diff_text: str) -> str:
         parts = list(dict.fromkeys(found))
         if len(parts) <= _MOST_PARTS:
             break
-    parts = list(dict.fromkeys(parts + [_whole_line(line) for line in lone]))
-    return "|".join(parts) if len(parts) <= _MOST_LINES else ""
+    lines = [line for pair in pairs for line in pair if line.strip()]
+    for rules in (parts, list(map(_whole_line, lines))):
+        every = list(dict.fromkeys([*map(_whole_line, lone), *rules]))
+        rule = "|".join(every)
+        if 0 < len(every) <= _MOST_LINES and all(
+            apply_ignores(old, [rule]).split() == apply_ignores(new, [rule]).split()
+            for old, new in pairs
+        ):
+            return rule
+    return ""
 
 
 def hidden_by(pattern: str, diff_text: str) -> list[str]:

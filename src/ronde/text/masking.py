@@ -14,7 +14,17 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ronde.text.edits import RELATIVE, Edit, Spot, edits, reordered, splice, spots, words_of
+from ronde.text.edits import (
+    RELATIVE,
+    Edit,
+    Spot,
+    edits,
+    gained_and_lost,
+    reordered,
+    splice,
+    spots,
+    words_of,
+)
 
 ENOUGH = 3  # readings that agree, for a plain change
 _CLOCK = re.compile(r"\d:\d\d:\d\d|^1[5-9]\d{8}$")
@@ -26,7 +36,7 @@ class Noise(Struct, frozen=True, omit_defaults=True):
 
     words: frozenset[str] = frozenset()
     pairs: tuple[int, ...] = ()  # a checksum for each two values that take turns
-    shuffles: bool = False
+    rotates: bool = False  # whole phrases, or the order of lines
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -71,13 +81,14 @@ class _Readings:
     def __init__(self, readings: Sequence[str], reference: int, known: Noise) -> None:
         self.text = readings[reference] + "\n"
         self.known = known
-        arranged = {text: reordered(text + "\n", self.text) for text in set(readings)}
+        self.distinct = set(readings)
+        arranged = {text: reordered(text, readings[reference]) for text in set(readings)}
         moves = [moved for _, moved in arranged.values() if moved]
         self.shuffled = range(
             min((moved.start for moved in moves), default=0),
             max((moved.stop for moved in moves), default=0),
         )
-        self.spots = spots(self.text, [arranged[text][0] for text in readings])
+        self.spots = spots(self.text, [arranged[text][0] + "\n" for text in readings])
         self._starts = [spot.start for spot in self.spots]
         self._ends = [spot.end for spot in self.spots]
         self._words: dict[int, list[set[str]]] = {}
@@ -105,6 +116,11 @@ class _Readings:
     def in_flight(self) -> bool:
         return any(spot.switches == 1 for spot in self.undecided)
 
+    @cached_property
+    def rotates(self) -> bool:
+        """Whether whole phrases move, which takes more readings to map than a token does."""
+        return any(spot.is_phrase for spot in self.spots)
+
     @property
     def moving_share(self) -> float:
         return sum(spot.end - spot.start for spot in self.spots) / len(self.text)
@@ -114,7 +130,7 @@ class _Readings:
         return Noise(
             frozenset(words),
             tuple(dict.fromkeys([*self.known.pairs, *pairs]))[-_MOST_PAIRS:],
-            self.known.shuffles or bool(self.shuffled),
+            self.known.rotates or bool(self.shuffled) or (self.rotates and bool(words)),
         )
 
     def open_words(self) -> set[str]:
@@ -140,7 +156,7 @@ def first_sight(readings: Sequence[str]) -> Verdict:
         baseline=text,
         noise=seen.noise(words and words.intersection(words_of(seen.text))),
         masked=(*seen.shown(), *_shuffle_note(seen)),
-        sure=len(readings) >= ENOUGH and not seen.undecided,
+        sure=len(readings) >= ENOUGH and not seen.undecided and not seen.rotates,
         in_flight=seen.in_flight,
         moving_share=seen.moving_share,
     )
@@ -165,13 +181,13 @@ def _shuffle_note(seen: _Readings) -> list[str]:
 def _judge(baseline: str, seen: _Readings, readings: int) -> Verdict:
     old, new, known = baseline + "\n", seen.text, seen.known
     if seen.shuffled:
-        old, _ = reordered(old, new, seen.shuffled)
-    arrived = _arrived(old, seen)
+        old = reordered(baseline, new[:-1], seen.shuffled)[0] + "\n"
+    balance = _Balance(old, seen)
     real: list[Edit] = []
     noisy: list[Edit] = []
     learning = False
     for edit in edits(old, new, relative=True):
-        call = _call(edit, seen, arrived)
+        call = _call(edit, seen, balance)
         (real if call is _Call.REAL else noisy).append(edit)
         learning |= call is _Call.LIKELY_NOISE
     kept = splice(new, ((edit.b0, edit.b1, old[edit.a0 : edit.a1]) for edit in noisy))
@@ -179,11 +195,11 @@ def _judge(baseline: str, seen: _Readings, readings: int) -> Verdict:
     if real or learning:
         words |= seen.open_words().intersection(words_of(kept if real else old))
     # Noise that comes from a small set repeats itself by chance, and then looks steady.
-    chancy = known.pairs or known.shuffles or seen.shuffled
+    chancy = bool(known.pairs or known.rotates or seen.shuffled)
     chancy = chancy or any(
         known.words.intersection(edit.old) or seen.near(edit.b0, edit.b1) for edit in real
     )
-    clear = readings >= ENOUGH and not seen.undecided
+    clear = readings >= ENOUGH and not seen.undecided and not seen.rotates
     masked = [f"{_shown(old[e.a0 : e.a1])} → {_shown(new[e.b0 : e.b1])}" for e in _joined(noisy)]
     return Verdict(
         before=(splice(old, ((e.a0, e.a1, new[e.b0 : e.b1]) for e in noisy)) if real else new)[:-1],
@@ -199,12 +215,30 @@ def _judge(baseline: str, seen: _Readings, readings: int) -> Verdict:
     )
 
 
-def _arrived(old: str, seen: _Readings) -> set[str]:
-    """Words that wander about inside the noise, but are in every reading and are new."""
-    by_reading = zip(*map(seen.words, seen.spots), strict=True)
-    words = [set[str]().union(*sets) for sets in by_reading]
-    constant = {word for word in set.intersection(*words) if word.isalnum()} if words else set()
-    return constant and constant.difference(words_of(old))
+class _Balance:
+    """What every reading has more or less of than the old text, wherever it stands. Text that moves
+    can line up with the old in many ways, and this doesn't depend on which."""
+
+    def __init__(self, old: str, seen: _Readings) -> None:
+        self._old = old
+        self._seen = seen
+
+    @cached_property
+    def _changes(self) -> list[tuple[Counter[str], Counter[str]]]:
+        return [gained_and_lost(self._old, text + "\n") for text in self._seen.distinct]
+
+    def gained(self, word: str) -> bool:
+        return all(word in gained for gained, _ in self._changes)
+
+    def lost(self, word: str) -> bool:
+        return all(word in lost for _, lost in self._changes)
+
+    @cached_property
+    def _old_words(self) -> set[str]:
+        return set(words_of(self._old))
+
+    def is_new(self, word: str) -> bool:
+        return word.isalnum() and self.gained(word) and word not in self._old_words
 
 
 def _is_clock(edit: Edit) -> bool:
@@ -215,25 +249,30 @@ def _is_lasting(edit: Edit, seen: _Readings) -> bool:
     return edit.old != [RELATIVE] and any(map(_is_open, seen.near(edit.b0, edit.b1)))
 
 
-def _call(edit: Edit, seen: _Readings, arrived: set[str]) -> _Call:
+def _call(edit: Edit, seen: _Readings, balance: _Balance) -> _Call:
     if edit.old == edit.new == [RELATIVE]:
         return _Call.NOISE
     near = seen.near(edit.b0, edit.b1)
-    spans = zip(edit.new, edit.bounds, edit.bounds[1:], strict=False)
-    if not near or any(
-        word in arrived or not (word == "\n" or seen.moves(start, end))
-        for word, start, end in spans
-    ):
+    if not near:
         return _Call.REAL
+    spans = zip(edit.new, edit.bounds, edit.bounds[1:], strict=False)
+    still = [word for word, start, end in spans if not seen.moves(start, end)]
     steady = set(edit.old) - seen.known.words - {"\n", RELATIVE}
+    amid_noise = len(still) < len(edit.new) or (bool(edit.old) and not steady)
+    amid_noise = amid_noise or any(spot.is_phrase and _is_open(spot) for spot in near)
+    if any(word != "\n" and (not amid_noise or balance.gained(word)) for word in still):
+        return _Call.REAL
+    if any(map(balance.is_new, edit.new)):
+        return _Call.REAL
     if edit.old and not steady:
         return _Call.NOISE
     gone = steady.difference(*(words for spot in near for words in seen.words(spot)))
+    gone = set(filter(balance.lost, gone)) if seen.rotates else gone
     if gone and _is_clock(edit):
         return _Call.NOISE
     if not gone and all(map(seen.is_known, near)):
         return _Call.NOISE
-    if any(_takes_turns(spot) and not seen.is_known(spot) for spot in near):
+    if all(_takes_turns(spot) for spot in near) and not all(map(seen.is_known, near)):
         return _Call.REAL
     word_for_word = len(edit.old) == len(edit.new) and any(map(_is_open, near))
     return _Call.REAL if gone and not word_for_word else _Call.LIKELY_NOISE

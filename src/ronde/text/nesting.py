@@ -10,10 +10,33 @@ _NEVER_NESTED = re.compile(
     "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr|path|circle|rect|line|use"
     "|p|li|dd|dt|tr|td|th|option|script|style|noscript|title|textarea"
 )
+_STYLE = re.compile(
+    r"<(/?)(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?:\s[^<>]*+)?/?>", re.I
+)
+_MOST_OPEN_STYLES = 32
+
+
+def _without_runaway_styles(html: str) -> str:
+    """A parser copies each unclosed <b> or <font> into every block that follows it."""
+    opened: Counter[str] = Counter()
+    depth = 0
+
+    def keep_or_drop(tag: re.Match[str]) -> str:
+        nonlocal depth
+        name = tag[2].lower()
+        if not tag[1] and depth >= _MOST_OPEN_STYLES:
+            return ""
+        step = 1 if not tag[1] else -1 if opened[name] else 0
+        opened[name] += step
+        depth += step
+        return tag[0]
+
+    return _STYLE.sub(keep_or_drop, html)
 
 
 def flattened(html: str) -> str:
     """The same text and structure, except that a tag past the cap becomes a line break."""
+    html = _without_runaway_styles(html)
     if html.count("<") < _FEW_TAGS:
         return html
     stack: list[str] = []

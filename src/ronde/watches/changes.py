@@ -50,8 +50,15 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     def of(cls, spec: Spec) -> "Filters":
         return cls(spec.text("select"), tuple(spec.many("ignore")))
 
-    def kept(self, selected: str) -> str:
-        return sealed(apply_ignores(selected, self.rules))
+    def kept(self, selected: str, like: str = "") -> str:
+        """`like` is a text that was kept before: its lines need no search for credentials."""
+        text = apply_ignores(selected, self.rules)
+        if like:
+            known = set(like.split("\n"))
+            fresh = "\n".join(line for line in text.split("\n") if line not in known)
+            if hide_by_shape(fresh) == fresh:
+                return text
+        return sealed(text)
 
     def narrowed(self, old: "Filters", before: str, after: str, selected: str) -> tuple[str, str]:
         """Of a change seen through the `old` filters, what these new ones still watch."""

@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ronde.model.errors import UsageError
 from ronde.model.events import Finding
@@ -23,7 +22,7 @@ from ronde.text.patterns import compile_pattern
 from ronde.watches.base import Watch
 from ronde.watches.changes import head
 from ronde.watches.file.contents import UNFINISHED_LINE_WAIT, Reader, is_log
-from ronde.watches.file.listing import Listing, fixed_part, list_target
+from ronde.watches.file.listing import Listing, list_target
 from ronde.watches.file.news import notice, resized
 from ronde.watches.file.scan import Memory, Patience, Scan
 from ronde.watches.file.settling import Settling

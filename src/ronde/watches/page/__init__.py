@@ -124,13 +124,9 @@ class PageWatch(Watch[Memory, Reading]):
         wanted = first and (self.context.mode != "once" or "until-match" in self.spec.options)
         return Reading(memory, text=memory.text.text if memory.text and wanted else "")
 
-    async def _survey(self, memory: Memory, response: Response, at_least: int = 1) -> Survey:
-        sample = await self._surveyor.read(response, memory.filters)
-        return await self._surveyor.survey(memory, sample, at_least=at_least)
-
     async def _first(self, response: Response) -> Reading:
         blank = Memory(filters=self._filters)
-        found = await self._survey(blank, response)
+        found = await self._surveyor.survey(blank, response)
         reading = await aside(len(found.seen), partial(self._concluded, blank, found))
         if not found.is_shell:
             return reading
@@ -147,7 +143,7 @@ class PageWatch(Watch[Memory, Reading]):
         stale = bool(memory.likeness.noted_at) and (
             self.context.clock.now() - memory.likeness.noted_at > HOUR
         )
-        found = await self._survey(memory, response, at_least=2 if stale else 1)
+        found = await self._surveyor.survey(memory, response, at_least=2 if stale else 1)
         size = len(found.seen) + len(found.verdict.before)
         reading = await aside(size, partial(self._concluded, memory, found))
         if stale:
@@ -162,13 +158,12 @@ class PageWatch(Watch[Memory, Reading]):
         """Editing a filter is no change, but the page may have changed meanwhile."""
         await self._surveyor.read(response, self._filters)  # fails while the new filters do
         try:
-            sample = await self._surveyor.read(response, memory.filters)
+            await self._surveyor.read(response, memory.filters)
         except CannotSee:
             # The old selector's part is gone, so the new one stands in for it.
             stand_in = replace(memory.filters, selector=self._filters.selector)
             memory = replace(memory, filters=stand_in)
-            sample = await self._surveyor.read(response, stand_in)
-        verdict = (await self._surveyor.survey(memory, sample)).verdict
+        verdict = (await self._surveyor.survey(memory, response)).verdict
         reading = await self._first(response)
         texts = (verdict.before, verdict.after, reading.text)
 
@@ -188,7 +183,7 @@ class PageWatch(Watch[Memory, Reading]):
             text = Packed.of(verdict.baseline)
             after = replace(after, text=text, likeness=found.likeness, previous=previous)
         if after != memory:
-            noisy = after.noise.words or after.noise.pairs or after.noise.shuffles
+            noisy = after.noise.words or after.noise.pairs or after.noise.rotates
             after = replace(after, summary=gist(verdict.baseline) + " · noise masked" * bool(noisy))
         if verdict.moving_share > _MOSTLY and after.noise.words and not memory.warned:
             findings += (self._mostly_noise(verdict),)

@@ -73,28 +73,30 @@ class Surveyor:
         document.check_status(response, context.clock.now())
         return response
 
-    async def read(self, response: Response, filters: Filters) -> Sample:
+    async def read(self, response: Response, filters: Filters, like: str = "") -> Sample:
         def work() -> Sample:
             seen = self._context.clean(document.text_of(response, filters.selector))
-            return Sample(response, seen, filters.kept(seen))
+            return Sample(response, seen, filters.kept(seen, like))
 
         return await aside(len(response.body), work)
 
-    async def survey(self, memory: Memory, first: Sample, *, at_least: int = 1) -> Survey:
+    async def survey(self, memory: Memory, response: Response, *, at_least: int = 1) -> Survey:
         """Compare with `memory`, or take a first sight if it has no text. Raises Unfinished."""
         filters, now = memory.filters, self._context.clock.monotonic()
+        baseline = memory.text.text if memory.text else ""
+        first = await self.read(response, filters, baseline)
         since, texts = self._resume(filters, now)
         texts.append(first.text)
         weigh: Callable[[list[str]], Verdict] = masking.first_sight
         if memory.text:
-            weigh = partial(masking.compare, memory.text.text, memory.noise)
+            weigh = partial(masking.compare, baseline, memory.noise)
         # A page that goes back to what it said before may be flapping between replicas.
         flapping = checksum(first.text) == memory.previous
         last, final, limited, retry_after = first, False, False, None
         while True:
             final |= len(texts) >= _STOPS[-1] or self._spent > self._timeout / 3
             if final or len(texts) in _STOPS or last is first:
-                size = (memory.text.size if memory.text else 0) + sum(map(len, set(texts)))
+                size = len(baseline) + sum(map(len, set(texts)))
                 verdict = await aside(size, partial(weigh, texts))
                 ticked = self._context.clock.monotonic() - since >= _TICK
                 unconfirmed = final and verdict.changed and len(texts) == 1 and not limited
@@ -134,7 +136,7 @@ class Surveyor:
         response = await self.fetch(conditions_of(last.response))
         if response is None or response.body == last.response.body:
             return Sample(last.response, last.seen, last.text)
-        return await self.read(response, filters)
+        return await self.read(response, filters, last.text)
 
     def _likeness(self, first: Sample, last: Sample, selector: str, steady: bool) -> Likeness:
         """A page that differs between fetches is read every time, since it may come to rest."""

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 from tests.support.system import eventually, free_port, listening, need
@@ -16,6 +17,7 @@ class Nginx:
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         temporary = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
         (self._folder / "nginx.conf").write_text(
+            f"{'user root;' if os.geteuid() == 0 else ''} "
             "daemon off; master_process off; pid nginx.pid; events {} "
             f"http {{ access_log off; {temporary} {http} "
             f"server {{ listen 127.0.0.1:{self.port}; {server} }} }}"

@@ -1,6 +1,8 @@
 """The command line. Each command is a module that parses, calls and prints."""
 
+import os
 import sys
+from contextlib import suppress
 
 import click
 
@@ -22,7 +24,11 @@ def main() -> None:
         code = _fail(error)
     except (click.Abort, KeyboardInterrupt):
         code = INTERRUPTED
-    sys.exit(code or 0)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    # A thread of pyreqwest's that wakes while the interpreter shuts down aborts the process.
+    os._exit(code or 0)
 
 
 def _fail(error: RondeError) -> int:

@@ -53,6 +53,8 @@ class Headless:
 
     def finish(self, code: int) -> None:
         self._code = code if self._code is None else self._code
+        if code >= OUT_OF_TIME:
+            self.engine.outbox.hurry()
         self._over.set()
 
     async def _run(self, limit: float | None) -> None:

@@ -13,7 +13,7 @@ from ronde.model.home import Home
 from ronde.model.looks import STATE_GLYPHS
 from ronde.model.view import LoopView
 from ronde.text.clean import count, shorten
-from ronde.text.wording import next_turn, status
+from ronde.text.wording import cadence, next_turn, status
 
 
 @click.command()
@@ -65,7 +65,7 @@ def _table(loops: Sequence[LoopView], now: float) -> str:
         (
             f"{STATE_GLYPHS[loop.state]} {loop.name}",
             shorten(status(loop, now), room),
-            loop.cadence + (", kept" if loop.kept else ""),
+            cadence(loop),
             " · ".join(filter(None, (next_turn(loop, now), loop.why, loop.spent))),
         )
         for loop in loops

@@ -1,9 +1,16 @@
 """Reaching the engine, for commands that see or steer its loops."""
 
+import time
+from contextlib import suppress
+
 from ronde import __version__
 from ronde.ipc.client import Client, EngineGone
-from ronde.ipc.messages import Hello, Reply, Request
+from ronde.ipc.messages import Hello, Reply, Request, Stop
+from ronde.model.errors import RondeError
 from ronde.model.home import Home
+from ronde.store.lock import is_locked
+
+_LEAVING_TIME = 15.0
 
 
 def ask_engine(home: Home, request: Request, *, quick: bool = False) -> Reply | None:
@@ -21,3 +28,17 @@ def ask_engine(home: Home, request: Request, *, quick: bool = False) -> Reply | 
         return None
     with Client.ensure(home) as client:
         return client.ask(request)
+
+
+def stop_engine(home: Home) -> bool:
+    """Return once it has finished writing. False if none was running."""
+    if client := Client.find(home):
+        with client, suppress(EngineGone):  # it may have been leaving anyway
+            client.ask(Stop())
+    deadline = time.monotonic() + _LEAVING_TIME
+    while home.lock.exists() and is_locked(home.lock):
+        if time.monotonic() > deadline:
+            pid = "".join(home.lock.read_text().split()[:1])
+            raise RondeError(f"The engine doesn't answer. End it with: kill -9 {pid}")
+        time.sleep(0.02)
+    return client is not None

@@ -1,8 +1,7 @@
 import click
 
 from ronde.cli.output import echo
-from ronde.ipc.client import Client
-from ronde.ipc.messages import Stop
+from ronde.cli.running import stop_engine
 from ronde.model.home import Home
 
 
@@ -18,10 +17,7 @@ def command() -> None:
       ronde stop
     """
     home = Home.find()
-    if client := Client.find(home):
-        with client:
-            client.ask(Stop())
-            client.wait_until_closed()
+    if stop_engine(home):
         echo("Stopped the engine. `ronde --continue` brings its loops back.")
     else:
         home.kept_marker.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import os
 import signal
 import sys
 from logging.handlers import RotatingFileHandler
@@ -37,4 +38,5 @@ def main() -> int:
     return 0
 
 
-sys.exit(main())
+# A thread of pyreqwest's that wakes while the interpreter shuts down aborts the process.
+os._exit(main())

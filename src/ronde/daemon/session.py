@@ -13,7 +13,7 @@ from ronde.engine.roster import Origin
 from ronde.ipc import messages
 from ronde.ipc.messages import Reply
 from ronde.model.errors import UsageError
-from ronde.spec.describe import headline, notes
+from ronde.spec.describe import confirmation
 from ronde.spec.settings import load_settings
 from ronde.store import history
 from ronde.text.clean import count
@@ -106,8 +106,8 @@ class Session:
 def _started(loops: Sequence[Loop]) -> Reply:
     if len(loops) == 1:
         (loop,) = loops
-        lines = [f"{loop.name}: {headline(loop.spec, loop.state.expires_at)}", *notes(loop.spec)]
-        said = loop.context.clean("\n".join(lines))
+        lines = confirmation(loop.spec, loop.state.started_at, loop.state.expires_at)
+        said = loop.context.clean(f"{loop.name}: " + "\n".join(lines))
     else:
         said = f"Started {count(len(loops), 'loop')}." if loops else ""
     return Reply(0, said=said, loops=[loop.view() for loop in loops])

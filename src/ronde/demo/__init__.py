@@ -1,1 +1,1 @@
-"""`ronde demo`."""
+"""`ronde demo`: real loops, on local servers and a repository that are set up to break."""

@@ -151,6 +151,7 @@ class Engine:
             env=loop.env,
             workdir=self.work / loop.key,
             mode=self.mode,
+            started_at=loop.state.started_at,
             clock=self.clock,
             http=self.http,
             engine=LoopServices(self, loop),

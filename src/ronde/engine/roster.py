@@ -20,9 +20,11 @@ from ronde.model.times import DAY, moment
 from ronde.spec.cadence import lifetime_of
 from ronde.spec.identity import key_of, name_of, subject_of
 from ronde.spec.line import parse_line
+from ronde.spec.spending import limit_reached
 from ronde.store.database import Stored
 from ronde.watches import registry
 from ronde.watches.base import digest
+from ronde.watches.budget import Limits
 from ronde.watches.common import COMMON
 
 if TYPE_CHECKING:
@@ -154,6 +156,8 @@ class Roster:
             )
         if old.ended in (None, "expired"):
             return True
+        if not edited and old.ended == "limit" and limit_reached(old.spend, Limits.of(new.spec)):
+            return True  # or a service that restarts would spend without end
         return not edited and (self._engine.mode == "once" or bool(origin.source))
 
     def _set_expiry(self, state: LoopState) -> None:

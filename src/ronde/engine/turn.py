@@ -10,7 +10,7 @@ from ronde.model.errors import CannotSee, Offline, OutOfBudget, RondeError, Unre
 from ronde.model.events import Finding, Section
 from ronde.model.judgement import Ending, Judgement, Pace
 from ronde.model.times import exact, iso
-from ronde.spec.describe import headline, notes
+from ronde.spec.describe import confirmation
 from ronde.text.clean import one_line
 from ronde.text.secrets import hide_by_shape
 
@@ -184,6 +184,7 @@ class Turn:
         if not loop.announced:
             loop.announced = True
             engine.tell(loop, [self._start()])
+            engine.outbox.check(loop)
         events = engine.tell(loop, findings)
         for inquiry in self._inquiries:
             inquiry.follow(events)
@@ -203,7 +204,7 @@ class Turn:
         return Finding(
             type="started",
             title=f"{loop.name}: {state.summary or 'started'}",
-            detail="\n".join([headline(loop.spec, expires_at), *notes(loop.spec)]),
+            detail="\n".join(confirmation(loop.spec, state.started_at, expires_at)),
             sections=(Section("", self._seen, "code"),) if self._seen else (),
             data={
                 "cadence": loop.cadence.label,

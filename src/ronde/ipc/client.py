@@ -77,14 +77,6 @@ class Client:
             raise EngineGone
         return checked(reply)
 
-    def wait_until_closed(self) -> None:
-        try:
-            self._lines.read()
-        except ConnectionError:
-            return
-        except TimeoutError:
-            raise EngineGone from None
-
     def close(self) -> None:
         self._lines.close()
         self._connection.close()

@@ -37,6 +37,7 @@ class Kind(Struct, frozen=True, kw_only=True):
     timing: str = ""  # set by a kind that has no cadence: "once", "back to back"
     expires: bool = True  # by default
     replays: bool = True  # judging from an older memory gives the net change, as a snooze needs
+    advises_changes: bool = True  # False: its changes are progress, and need no advice
     local: bool = False  # the same target means something else in another folder
     calls_model: bool = False  # its turns call the agent, so it needs no advice
 

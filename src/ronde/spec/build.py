@@ -49,6 +49,7 @@ def build(spec: Spec, settings: Settings) -> Spec:
     except ValueError as error:
         raise UsageError(f"{spec.kind}: {error}") from None
     _check_timing(spec)
+    _check_channels(spec)
     if gate := spec.text("when"):
         _check_gate(gate, spec.folder)
     return spec
@@ -64,6 +65,18 @@ def _check_gate(line: str, folder: str) -> None:
         raise UsageError(f"when: {error}") from None
     if registry.load(gate.kind).kind.calls_model:
         raise UsageError('when: it takes a loop that needs no model, such as "file inbox/".')
+
+
+def _check_channels(spec: Spec) -> None:
+    """A bad address is refused now, and not found at the first outage."""
+    for address in spec.many("notify"):
+        if "://" in address and "${" not in address:
+            from ronde.notify.address import endpoint_of
+
+            try:
+                endpoint_of(address)
+            except ValueError as error:
+                raise UsageError(f"notify: {error}") from None
 
 
 def _check_timing(spec: Spec) -> None:

@@ -1,6 +1,7 @@
 """Telling the user what ronde understood."""
 
 from ronde.model.spec import Spec
+from ronde.model.times import moment
 from ronde.spec.cadence import cadence_of, expiry_words, lifetime_of
 from ronde.text.clean import one_line
 from ronde.watches import registry
@@ -8,10 +9,11 @@ from ronde.watches import registry
 _UNTIL = {"change": "until it changes", "ok": "until it is fine", "fail": "until it fails"}
 
 
-def headline(spec: Spec, expires_at: float | None) -> str:
+def headline(spec: Spec, expires_at: float | None, due: float | None = None) -> str:
     """`site https://shop.example · every 5m · expires Sat 9 Jan 14:02`"""
     watch = registry.load(spec.kind)
-    parts = [f"{spec.kind} {one_line(watch.shown_target(spec), 100)}", cadence_of(spec).words]
+    timing = f"due {moment(due)}" if due else cadence_of(spec).words
+    parts = [f"{spec.kind} {one_line(watch.shown_target(spec), 100)}", timing]
     if until := spec.text("until"):
         parts.append(_UNTIL.get(until, f"until {until}"))
     if pattern := spec.text("until-match"):
@@ -31,6 +33,11 @@ def notes(spec: Spec) -> list[str]:
     return lines
 
 
+def confirmation(spec: Spec, started_at: float, expires_at: float | None) -> list[str]:
+    due = registry.load(spec.kind).due(spec, started_at)
+    return [headline(spec, expires_at, due), *notes(spec)]
+
+
 def preview(spec: Spec, now: float) -> list[str]:
     lifetime = lifetime_of(spec)
-    return [headline(spec, lifetime and now + lifetime), *notes(spec)]
+    return confirmation(spec, now, lifetime and now + lifetime)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -13,8 +14,15 @@ def try_lock(path: Path, note: str = "") -> int | None:
     except BlockingIOError:
         os.close(descriptor)
         return None
-    try:
+    with suppress(OSError):  # on a full disk, the lock holds all the same
         os.pwrite(descriptor, f"{os.getpid()} {note}".ljust(32).encode(), 0)
-    except OSError:  # a full disk; the lock holds all the same
-        return descriptor
     return descriptor
+
+
+def is_locked(path: Path) -> bool:
+    with path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False

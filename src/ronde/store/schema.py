@@ -25,7 +25,7 @@ MIGRATIONS = (
     CREATE INDEX events_unread ON events (number) WHERE unread;
     CREATE TABLE outbox (
         event INTEGER NOT NULL,
-        key TEXT NOT NULL,
+        key TEXT,  -- NOT NULL here makes SQLite 3.40's integrity check cry wolf
         channel TEXT NOT NULL,
         PRIMARY KEY (event, channel)
     ) WITHOUT ROWID;

@@ -94,6 +94,11 @@ class Watch(ABC, Generic[M, R]):
         return []
 
     @classmethod
+    def due(cls, spec: Spec, started_at: float) -> float | None:
+        """For a kind that speaks once, at a known time: that time."""
+        return None
+
+    @classmethod
     def each_turn_calls_model(cls, spec: Spec) -> bool:
         return cls.kind.calls_model
 

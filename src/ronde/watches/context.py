@@ -66,6 +66,7 @@ class Context:
         env: Mapping[str, str],
         workdir: Path,
         mode: Mode,
+        started_at: float,
         clock: Clock,
         http: Http,
         engine: Services,
@@ -75,6 +76,7 @@ class Context:
         self.env = env
         self.workdir = workdir  # not yet created; removed when the loop can no longer come back
         self.mode = mode
+        self.started_at = started_at  # of the loop, across restarts
         self.clock = clock
         self.http = http
         self.engine = engine

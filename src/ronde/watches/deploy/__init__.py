@@ -84,6 +84,7 @@ class DeployWatch(Watch[Progress, list[Answer]]):
         applies_timeout=True,
         wait_until="",
         replays=False,
+        advises_changes=False,
     )
     memory_type = Progress
 

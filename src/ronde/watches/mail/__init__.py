@@ -95,7 +95,6 @@ class MailWatch(Watch[Memory, Reading]):
         self._source = credential_source(spec, *_CREDENTIALS)
         self._credential = Credential(context, spec, self._source, self.timeout)
         self._tries: Counter[int] = Counter()
-        self._started_at = context.clock.now()
 
     @classmethod
     def prepare(cls, spec: Spec) -> Spec:
@@ -147,7 +146,7 @@ class MailWatch(Watch[Memory, Reading]):
         trusted = tls.context(self.context.trust(self.spec.text("ca-file")))
         session = Session(account, trusted, self.timeout)
         wanted, since = Wanted.of(self.spec, account.address), self.spec.text("since")
-        start = self._started_at
+        start = self.context.started_at
         # If the first looks failed, mail that came meanwhile is already in the folder.
         late = self.context.clock.now() - start > 2
         back_to = start - self.seconds("since") if since or late else None

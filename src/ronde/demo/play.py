@@ -1,0 +1,77 @@
+"""The demo's loops, and what goes wrong when."""
+
+import shlex
+import shutil
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from ronde.demo.repository import Repository
+from ronde.demo.shop import NEW_VERSION, PULL_REQUEST, Shop
+from ronde.model.settings import Settings
+from ronde.model.spec import Spec
+from ronde.spec.line import parse_line
+
+LENGTH = 95.0  # seconds, by which all has been told
+
+
+class Play:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.shop = Shop(folder)
+        self.repository = Repository(folder / "shop") if shutil.which("git") else None
+        self._over = threading.Event()
+        self._director = threading.Thread(target=self._direct, daemon=True)
+
+    def lines(self) -> dict[str, str]:
+        url = self.shop.url
+        python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
+        lines = {
+            "shop": f"3s {url}/health --logs 'cat shop.log'",
+            "release": f"deploy {url}/version --expect {NEW_VERSION} --select $.commit --max 2s "
+            "--logs 'cat release.log'",
+            "main": f'10s tests shop --run "{python} -m unittest"',
+            "review": f"github {PULL_REQUEST} --api-url {url} --token stand-in --min 2s --max 8s",
+            "pricing": f"5s page {url}/pricing",
+        }
+        if self.repository is None:
+            del lines["main"]
+        return {name: f"{line} --name {name}" for name, line in lines.items()}
+
+    def specs(self) -> list[Spec]:
+        silent = Settings(defaults={"notify": ["none"]})
+        return [parse_line(line, str(self.folder), silent) for line in self.lines().values()]
+
+    def start(self) -> None:
+        self._director.start()
+
+    def scenes(self) -> list[tuple[float, Callable[[], None]]]:
+        """What happens, in seconds from the first look."""
+        shop = self.shop
+        return [
+            (5, shop.go_down),
+            (17, shop.come_back),
+            (26, shop.start_rollout),
+            (31, shop.finish_rollout),
+            (38, shop.crash_release),
+            *([(54, self.repository.break_main)] if self.repository else []),
+            (72, shop.approve),
+            (85, shop.raise_price),
+        ]
+
+    def _direct(self) -> None:
+        self.shop.visited.wait()
+        elapsed = 0.0
+        for at, scene in self.scenes():
+            if self._over.wait(at - elapsed):
+                return
+            scene()
+            elapsed = at
+
+    def close(self) -> None:
+        self._over.set()
+        self.shop.visited.set()
+        if self._director.is_alive():
+            self._director.join()
+        self.shop.close()

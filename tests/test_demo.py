@@ -1,0 +1,27 @@
+import re
+from contextlib import closing
+
+from ronde.demo.play import Play
+from ronde.engine.roster import Origin
+from tests.support.system import need
+
+
+async def test_every_scene_of_the_demo_is_told(rig, tmp_path):
+    git = need("git")
+    with closing(Play(tmp_path)) as play:
+        rig.engine.start(play.specs(), Origin({"PATH": f"{git.rpartition('/')[0]}:/usr/bin:/bin"}))
+        for at, scene in play.scenes():
+            await rig.advance(at - rig.clock.monotonic())
+            scene()
+        await rig.advance(10)
+    titles = "\n".join(event.title for event in rig.take() if event.notice)
+    assert re.sub("since [0-9a-f]{7}", "since HASH", titles).splitlines() == [
+        "shop is down: 502 Bad Gateway",
+        "shop is back up",
+        "release is rolling out 9be07d3 → 4f2a9c1",
+        "release is live: 9be07d3 → 4f2a9c1",
+        "release: 4f2a9c1 is failing: 500 Internal Server Error",
+        "main: test_cart.Cart.test_discount fails since HASH",
+        "review: ana approved",
+        "pricing changed: 49 → 59",
+    ]

@@ -134,3 +134,11 @@ async def test_a_reminder_needs_no_advice(rig, agent):
     await rig.start(f"remind stretch --in 5m --agent {agent.option}")
     await rig.advance(301)
     assert (rig.take_types(), agent.calls) == (["changed", "ended"], [])
+
+
+async def test_a_good_deploy_needs_no_advice(rig, web, agent):
+    web.reply = "v1"
+    loop = await rig.start(f"deploy {web.url} --expect v2 --soak 5s --agent {agent.option}")
+    web.reply = "v2"
+    await rig.advance(60)
+    assert ("changed" in rig.take_types(), loop.state.ended, agent.calls) == (True, "done", [])

@@ -97,14 +97,16 @@ async def test_silence_denies_while_other_loops_go_on(rig, claude, web, tmp_path
     assert [(event.type, event.notice) for event in rig.take()] == [("approval", False)]
 
 
-async def test_waiting_for_an_answer_does_not_use_up_the_timeout(rig, claude):
-    claude.script(NO_LINE, CALM, {"run": ["ls"]} | CALM)
-    loop = await rig.start(TASK)
-    loop.watch.timeout = 2
-    await rig.turns(loop)
-    await asyncio.sleep(2.1)
+async def test_waiting_for_an_answer_does_not_use_up_the_timeout(rig, claude, monkeypatch):
+    claude.script(NO_LINE, {"run": ["ls"]} | CALM)
+    event_loop = asyncio.get_running_loop()
+    real_time, away = event_loop.time, 0
+    monkeypatch.setattr(event_loop, "time", lambda: real_time() + away)
+    loop = await rig.start(f"{TASK} --timeout 1m")
+    away = 600
+    await asyncio.sleep(0.01)
     await rig.act("approve", loop)
-    assert rig.take_types() == ["approval", "warning"]
+    assert (rig.take_types(), loop.state.summary) == (["approval", "warning"], "calm")
 
 
 async def test_an_answer_cannot_land_on_a_newer_question(rig, claude):

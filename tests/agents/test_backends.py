@@ -60,7 +60,7 @@ async def test_cancel_in_mid_turn_stops_the_agent_and_keeps_the_count(rig, any_a
     any_agent.script({"hang": True})
     loop = rig.launch(task(any_agent))
     rig.clock.ring_next(0)
-    await soon(lambda: any_agent.calls)
+    await soon(lambda: not any_agent.left_alone())
     await rig.act("cancel", loop)
     await soon(any_agent.left_alone)
     assert [event.data["reason"] for event in rig.take()] == ["cancelled"]
@@ -70,7 +70,7 @@ async def test_cancel_in_mid_turn_stops_the_agent_and_keeps_the_count(rig, any_a
 async def test_a_hang_is_stopped_and_told(rig, any_agent):
     any_agent.script(NO_LINE, CALM, {"hang": True})
     loop = await rig.start(task(any_agent))
-    loop.watch.timeout = 0.7
+    loop.watch.timeout = 0.5
     await rig.turns(loop)
     (blind,) = rig.take()
     assert (blind.type, "timeout" in blind.title) == ("blind", True)

@@ -29,6 +29,7 @@ class ProcessAgent:
         self.option = "claude" if mode == "claude" else f"exec:{program}"
         for name in ("calls", "results"):
             (folder / f"{name}.jsonl").touch()
+        self.script({})  # so that a call that nobody expected is still recorded
 
     def script(self, *replies):
         """From the next call on."""
@@ -62,7 +63,7 @@ class ApiAgent:
         self.calls, self.results = [], []
         self.web = WebServer(self._answer)
         self._replies = []
-        self._hung_up = threading.Event()
+        self._hanging = False
         self._closed = threading.Event()
         self.option, self.env = {
             "anthropic": (
@@ -77,18 +78,19 @@ class ApiAgent:
         self._replies = [{}] * len(self.calls) + [*replies]
 
     def left_alone(self):
-        return self._hung_up.is_set()
+        return not self._hanging
 
     def close(self):
         self._closed.set()
         self.web.stop()
 
     def _hang(self):
+        self._hanging = True
         try:
             while not self._closed.wait(0.02):
                 yield b" "
         finally:
-            self._hung_up.set()
+            self._hanging = False
 
     def _answer(self, request):
         body = json.loads(request.body)

@@ -14,6 +14,7 @@ from ronde.engine.loop import Loop
 from ronde.model.agent import AgentError, Answer, Paragraph, Request
 from ronde.model.errors import CannotSee, OutOfBudget
 from ronde.model.events import Event, Finding, Section
+from ronde.model.options import Kind
 from ronde.model.question import Question
 from ronde.model.times import MINUTE
 from ronde.text.clean import shorten
@@ -58,10 +59,10 @@ class Advisor:
             or self._engine.mode == "check"
         ):
             return
-        if loop.kind.timing:
-            return  # a reminder is in the user's own words
         by_thread = {inquiry.thread: inquiry for inquiry in inquiries}
-        cases = [(event, by_thread.get(event.thread)) for event in events if _deserves(event)]
+        cases = [
+            (event, by_thread.get(event.thread)) for event in events if _deserves(event, loop.kind)
+        ]
         if cases and loop not in self._waiting:
             self._waiting[loop] = deque(maxlen=_MOST_WAITING)
             self._engine.follow_up(loop, self._work_through(loop))
@@ -149,9 +150,11 @@ class Advisor:
             self._engine.tell(loop, [replace(outcome, type="advice", thread=event.thread)])
 
 
-def _deserves(event: Event) -> bool:
+def _deserves(event: Event, kind: Kind) -> bool:
     failed = event.type == "ended" and event.data["reason"] == "failed"
-    return event.notice and (failed or event.type in ("failing", "changed"))
+    # A reminder, which has a timing of its own, is in the user's own words.
+    changed = event.type == "changed" and kind.advises_changes and not kind.timing
+    return event.notice and (failed or changed or event.type == "failing")
 
 
 def _read(answer: Answer, patches: bool) -> AdviceWithPatch:

@@ -4,8 +4,9 @@
     python -m benchmarks.bisect --reports
 
 The first plants a fault among 64 commits in a scratch clone of this repository. Both tools get the
-same pytest command, which must include tests/watches/test_cmd.py. git is told that the tip is bad;
-ronde's time includes finding that out, confirming the culprit and trying its revert.
+same pytest command, which must include tests/watches/regressions/test_hands_off.py. git is told
+that the tip is bad; ronde's time includes finding that out, confirming the culprit and trying its
+revert.
 """
 
 import argparse
@@ -26,7 +27,8 @@ from ronde.watches.tests.results import pack
 
 ROOT = Path(__file__).parent.parent
 COMMITS, CULPRIT = 64, 41
-FILE, RIGHT, WRONG = "src/ronde/watches/cmd.py", '"no output"', '"no outptu"'
+FILE = "src/ronde/watches/tests/remote.py"
+RIGHT, WRONG = "if _DENIED.search(said)", "if _DENIED.match(said)"
 IDENTITY = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
 
 

@@ -136,8 +136,8 @@ class Bench:
 
     def no_result(self, commit: str, results: Results) -> CannotSee:
         if failure := next(iter(results.broken.values()), None):
-            said = tail(failure.message, 12).replace(f"{self.clone.root}/", "")
-            remedy = f"{said}\nIf the tests run on your side, give --setup, --run or --env."
+            said = tail(failure.message, 6).replace(f"{self.clone.root}/", "")
+            remedy = f"If the tests run for you, give --setup, --run or --env. It said:\n{said}"
         elif pattern := self.spec.text("junit"):
             remedy = f"Check that the command writes {pattern}, with test cases in it."
         else:

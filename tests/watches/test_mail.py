@@ -405,3 +405,18 @@ async def test_a_reply_that_came_while_stopped_is_found_on_restoring(rig, make_r
     restarted.engine.roster.restore([loop.key], {})
     await restarted.advance(10)
     assert restarted.take_types()[-2:] == ["changed", "ended"]
+
+
+async def test_a_reply_that_came_while_a_first_run_could_not_see_is_found(make_rig, dovecot):
+    rig = await make_rig(clock=FakeClock(1_700_000_000.0), attended=False, mode="once")
+    box = Mailbox(dovecot, rig.clock)
+    box.secret = "--password ${MAIL_PASSWORD}"
+    await rig.start(box.line("--from acme.example"))
+    await rig.advance(HOUR)
+    await rig.close()
+    box.send(ago=60)
+    box.client.shutdown()
+
+    rig = await make_rig(clock=rig.clock, attended=False, mode="once")
+    await rig.start(box.line("--from acme.example"), MAIL_PASSWORD=PASSWORD)
+    assert rig.take_types() == ["sighted", "changed", "ended"]

@@ -285,6 +285,20 @@ async def test_tokens_out_of_sight_cost_no_parsing_and_hide_nothing(rig, web, mo
     assert rig.take()[0].sections[0].text.endswith("+ Sold out")
 
 
+async def test_a_visible_token_costs_no_parsing_until_it_comes_to_rest(rig, web, monkeypatch):
+    resting = []
+    web.reply = lambda _: page(f"Ticket {(resting or [uuid.uuid4().hex])[0]}")
+    loop = await rig.start(f"1m page {web.url}")
+    memory = loop.memory
+    with monkeypatch.context() as patch:
+        patch.delattr("ronde.text.extract.html_text")
+        await rig.turns(loop, 10)
+    assert (rig.take(), loop.memory) == ([], memory)
+    resting.append("4f2a9c1")
+    await rig.turns(loop, 3)
+    assert [event.title[-9:] for event in rig.take()] == ["→ 4f2a9c1"]
+
+
 @pytest.mark.parametrize(("text", "told"), [("", "blind"), ("Loading…", "warning")])
 async def test_a_page_that_needs_javascript_says_so_at_the_start(rig, web, text, told):
     web.reply = f"<noscript>Enable it</noscript><div id=app>{text}</div><script src=a.js></script>"

@@ -1,8 +1,8 @@
 """Word-level edits between whole texts, and the spots in which several readings disagree."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 
 from msgspec import Struct
@@ -169,32 +169,50 @@ def spots(reference: str, readings: Sequence[str]) -> list[Spot]:
     return result
 
 
-def reordered(text: str, reference: str, within: range | None = None) -> tuple[str, range]:
+def outline(readings: Sequence[str]) -> Callable[[str], str]:
+    """Gives a line without its noise, by which it can be found again in a shuffled list."""
+    sets = [set(text.split("\n")) for text in set(readings)]
+    steady = set.intersection(*sets)
+    if len(sets[0] - steady) < 2:
+        return str
+    common = set.intersection(*(set(words_of("\n".join(lines - steady))) for lines in sets))
+    return lambda line: (
+        line if line in steady else " ".join(word for word in words_of(line) if word in common)
+    )
+
+
+def reordered(
+    text: str, reference: str, key: Callable[[str], str] = str, within: range | None = None
+) -> tuple[str, range]:
     """Put the lines that only moved where `reference` has them, if that is `within` these lines.
 
     Also returns the lines of `reference` over which anything moved.
     """
-    lines, model = text.split("\n"), reference.split("\n")
-    blocks = changed_blocks(lines, model) if text != reference else []
-    arrivals = [j for _, _, j0, j1 in blocks for j in range(j0, j1) if not within or j in within]
-    left = Counter(line for i0, i1, _, _ in blocks for line in lines[i0:i1] if line.strip())
-    leaving = left & Counter(model[j] for j in arrivals)
-    if not leaving:
+    if text == reference:
         return text, range(0)
-    arriving, allowed = leaving.copy(), set(arrivals)
+    lines = text.split("\n")
+    keys, model = list(map(key, lines)), list(map(key, reference.split("\n")))
+    blocks = changed_blocks(keys, model)
+    leaving: defaultdict[str, list[int]] = defaultdict(list)
+    for i in reversed([i for i0, i1, _, _ in blocks for i in range(i0, i1) if keys[i].strip()]):
+        leaving[keys[i]].append(i)
+    sources = {
+        j: leaving[model[j]].pop()
+        for _, _, j0, j1 in blocks
+        for j in range(j0, j1)
+        if leaving[model[j]] and (not within or j in within)
+    }
+    if not sources:
+        return text, range(0)
+    moved = set(sources.values())
     result: list[str] = []
     touched: list[int] = []
     done = 0
     for i0, i1, j0, j1 in blocks:
-        staying = [line for line in lines[i0:i1] if not _take(leaving, line)]
-        placed = [model[j] for j in range(j0, j1) if j in allowed and _take(arriving, model[j])]
+        staying = [lines[i] for i in range(i0, i1) if i not in moved]
+        placed = [lines[sources[j]] for j in range(j0, j1) if j in sources]
         if placed or len(staying) < i1 - i0:
             touched += [j0, j1]
         result += lines[done:i0] + staying + placed
         done = i1
     return "\n".join(result + lines[done:]), range(touched[0], touched[-1])
-
-
-def _take(stock: Counter[str], line: str) -> bool:
-    stock[line] -= 1
-    return stock[line] >= 0

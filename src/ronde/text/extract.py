@@ -67,7 +67,7 @@ def html_text(html: str, selector: str = "") -> str:
     tree = LexborHTMLParser(flattened(html), scripting=True)
     roots = _outermost(tree.css(selector or "body"))
     text = _BREAK.join(map(_visible, roots))
-    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split(_BREAK))))
+    text = "\n".join(filter(None, map(str.strip, " ".join(text.split()).split(_BREAK))))
     if selector and not text:
         raise _nothing_selected(selector)
     return text

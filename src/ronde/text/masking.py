@@ -20,6 +20,7 @@ from ronde.text.edits import (
     Spot,
     edits,
     gained_and_lost,
+    outline,
     reordered,
     splice,
     spots,
@@ -49,6 +50,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     may_tick: bool = False  # a time of day changed: a reading a second later tells if it's a clock
     in_flight: bool = False  # an edit seems to have landed between two of the readings
     alternates: bool = False  # the change is in some readings only
+    settled: bool = False  # whatever differs between the readings is plainly noise
     moving_share: float = 0.0
 
     @property
@@ -81,8 +83,11 @@ class _Readings:
     def __init__(self, readings: Sequence[str], reference: int, known: Noise) -> None:
         self.text = readings[reference] + "\n"
         self.known = known
+        self.outline = outline(readings)
         self.distinct = set(readings)
-        arranged = {text: reordered(text, readings[reference]) for text in set(readings)}
+        arranged = {
+            text: reordered(text, readings[reference], self.outline) for text in set(readings)
+        }
         moves = [moved for _, moved in arranged.values() if moved]
         self.shuffled = range(
             min((moved.start for moved in moves), default=0),
@@ -181,7 +186,7 @@ def _shuffle_note(seen: _Readings) -> list[str]:
 def _judge(baseline: str, seen: _Readings, readings: int) -> Verdict:
     old, new, known = baseline + "\n", seen.text, seen.known
     if seen.shuffled:
-        old = reordered(baseline, new[:-1], seen.shuffled)[0] + "\n"
+        old = reordered(baseline, new[:-1], seen.outline, seen.shuffled)[0] + "\n"
     balance = _Balance(old, seen)
     real: list[Edit] = []
     noisy: list[Edit] = []
@@ -192,8 +197,8 @@ def _judge(baseline: str, seen: _Readings, readings: int) -> Verdict:
         learning |= call is _Call.LIKELY_NOISE
     kept = splice(new, ((edit.b0, edit.b1, old[edit.a0 : edit.a1]) for edit in noisy))
     words = {word for edit in noisy if _is_lasting(edit, seen) for word in edit.old}
-    if real or learning:
-        words |= seen.open_words().intersection(words_of(kept if real else old))
+    if (real or learning) and (open_words := seen.open_words()):
+        words |= open_words.intersection(words_of(kept if real else old))
     # Noise that comes from a small set repeats itself by chance, and then looks steady.
     chancy = bool(known.pairs or known.rotates or seen.shuffled)
     chancy = chancy or any(
@@ -208,6 +213,7 @@ def _judge(baseline: str, seen: _Readings, readings: int) -> Verdict:
         noise=seen.noise(words if real else words | known.words),
         masked=(*masked, *_shuffle_note(seen)),
         sure=(clear and not chancy) if real else clear or not learning,
+        settled=not seen.undecided,
         may_tick=any(map(_is_clock, real)),
         in_flight=seen.in_flight and learning,
         alternates=any(_takes_turns(spot) for e in real for spot in seen.near(e.b0, e.b1)),
@@ -254,7 +260,10 @@ def _call(edit: Edit, seen: _Readings, balance: _Balance) -> _Call:
         return _Call.NOISE
     near = seen.near(edit.b0, edit.b1)
     if not near:
-        return _Call.REAL
+        # A rotating line may have stood a little way from where its rivals now do.
+        strayed = seen.rotates and not edit.new and seen.known.words.issuperset(edit.old[:-1])
+        is_gone = not strayed or not edit.old[:-1] or any(map(balance.lost, edit.old[:-1]))
+        return _Call.REAL if is_gone else _Call.NOISE
     spans = zip(edit.new, edit.bounds, edit.bounds[1:], strict=False)
     still = [word for word, start, end in spans if not seen.moves(start, end)]
     steady = set(edit.old) - seen.known.words - {"\n", RELATIVE}

@@ -92,7 +92,8 @@ class PageWatch(Watch[Memory, Reading]):
             fresh = self._recognised and self._recognised[0] == memory
             likeness = self._recognised[1] if self._recognised and fresh else memory.likeness
         response = await self._surveyor.fetch(likeness.conditions)
-        if response is None or likeness.stencil.fits(response.body, self._filters.selector):
+        selector = self._filters.selector
+        if response is None or await self._surveyor.is_like(response, likeness.stencil, selector):
             return self._unchanged(memory)
         try:
             if memory.text is None:
@@ -150,7 +151,9 @@ class PageWatch(Watch[Memory, Reading]):
             # Bytes that go with a masked fragment won't be seen again.
             likeness = Likeness() if found.verdict.masked else found.likeness
             reading = replace(reading, memory=replace(reading.memory, likeness=likeness))
-        elif found.fetches == 1 and len(memory.likeness.stencil.runs) < 2:
+        elif found.likeness.stencil.visible or (
+            found.fetches == 1 and len(memory.likeness.stencil.runs) < 2
+        ):
             self._recognised = (reading.memory, found.likeness)
         return reading
 

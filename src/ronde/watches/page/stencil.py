@@ -1,62 +1,70 @@
 """Recognising a page by its bytes, without parsing it, even if it holds per-request tokens."""
 
 import re
+import string
 import zlib
 
 from msgspec import Struct
 
-_TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=_.-"
+_WORD_BYTES = (string.ascii_letters + string.digits).encode()
+_TOKEN_BYTES = _WORD_BYTES + b"+/=_.-"
+_WORD = re.compile(rb"[A-Za-z0-9]{0,4000}")
 _TOKEN = re.compile(rb"[\w+/=.-]{0,4000}")
 # Unlike `hidden` or `none`, such a token can't be a keyword that changes what is visible.
 _INERT = re.compile(rb"(?!.*hidden)(?:.*\d.*|.{16,})", re.IGNORECASE)
 _MOST_HOLES = 300
 
 
-class Stencil(Struct, frozen=True):
-    """The length and checksum of each fixed run of bytes. Between two runs is one token."""
+class Stencil(Struct, frozen=True, omit_defaults=True):
+    """The length and checksum of each fixed run of bytes. Between two runs is one hole."""
 
     runs: tuple[tuple[int, int], ...] = ()
+    visible: bool = False  # its holes may show, so each is one word and has to be seen moving
 
     @classmethod
-    def exact(cls, body: bytes) -> "Stencil":
-        return cls(((len(body), zlib.crc32(body)),))
-
-    @classmethod
-    def between(cls, one: bytes, other: bytes) -> "Stencil":
-        """From two HTML documents that read the same, so that what differs is out of sight."""
+    def between(cls, one: bytes, other: bytes, *, visible: bool = False) -> "Stencil":
+        """Empty if the two differ in more than tokens."""
         runs: list[tuple[int, int]] = []
         a = b = 0
         while len(runs) <= _MOST_HOLES:
             shared = _shared_length(one, a, other, b)
             if a + shared == len(one) and b + shared == len(other):
-                return cls((*runs, (shared, zlib.crc32(one[a:]))))
-            run = one[a : a + shared].rstrip(_TOKEN_BYTES)
-            if run.endswith((b"&", b"#", b"<")):  # two spellings of one character or tag
+                return cls((*runs, (shared, zlib.crc32(one[a:]))), visible)
+            run = one[a : a + shared].rstrip(_WORD_BYTES if visible else _TOKEN_BYTES)
+            if run.endswith((b"&", b"&#", b"<")):  # two spellings of one character or tag
                 break
             runs.append((len(run), zlib.crc32(run)))
-            a, b = _token_end(one, a + len(run)), _token_end(other, b + len(run))
+            a, b = _hole_end(one, a + len(run), visible), _hole_end(other, b + len(run), visible)
         return cls()
 
-    def fits(self, body: bytes, selector: str) -> bool:
-        view, at = memoryview(body), 0
+    def holes(self, body: bytes) -> list[bytes] | None:
+        """None if the body doesn't fit."""
+        view, at, holes = memoryview(body), 0, []
         for index, (length, checksum) in enumerate(self.runs):
             if index:
-                start, at = at, _token_end(body, at)
-                token = body[start:at]
-                if not _INERT.fullmatch(token) or token.rpartition(b"=")[2] in _names(selector):
-                    return False
+                start, at = at, _hole_end(body, at, self.visible)
+                holes.append(body[start:at])
             if zlib.crc32(view[at : at + length]) != checksum:
-                return False
+                return None
             at += length
-        return bool(self.runs) and at == len(body)
+        return holes if self.runs and at == len(body) else None
+
+    def fits(self, body: bytes, selector: str) -> bool:
+        """Whether the body differs only out of sight."""
+        holes = None if self.visible else self.holes(body)
+        names = re.findall(rb"[\w-]+", selector.encode()) if holes else []
+        return holes is not None and all(
+            _INERT.fullmatch(hole) and hole.rpartition(b"=")[2] not in names for hole in holes
+        )
+
+    def all_move(self, one: bytes, other: bytes) -> bool:
+        """Whether both bodies fit, and no hole holds still from one to the other."""
+        before, after = self.holes(one), self.holes(other)
+        return bool(before and after and all(map(bytes.__ne__, before, after)))
 
 
-def _names(selector: str) -> list[bytes]:
-    return re.findall(rb"[\w-]+", selector.encode())
-
-
-def _token_end(body: bytes, start: int) -> int:
-    match = _TOKEN.match(body, start)
+def _hole_end(body: bytes, start: int, visible: bool) -> int:
+    match = (_WORD if visible else _TOKEN).match(body, start)
     return match.end() if match else start
 
 

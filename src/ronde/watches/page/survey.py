@@ -46,10 +46,11 @@ class Surveyor:
         self._context = context
         self._timeout = timeout
         self._began = 0.0
+        self._refusal: CannotSee | None = None  # a Retry-After in this look
         self._held: tuple[Filters, float, float, list[str]] | None = None
 
     def begin(self) -> None:
-        self._began = self._context.clock.monotonic()
+        self._began, self._refusal = self._context.clock.monotonic(), None
 
     @property
     def _spent(self) -> float:
@@ -61,6 +62,8 @@ class Surveyor:
 
     async def fetch(self, conditions: Headers = ()) -> Response | None:
         """None if the server says that the page is the one that `conditions` describe."""
+        if self._refusal:
+            raise self._refusal
         context = self._context
         response = await context.fetch(
             context.expand(self._spec.target),
@@ -121,7 +124,13 @@ class Surveyor:
             else:
                 texts.append(last.text)
         is_shell = not memory.text and document.needs_javascript(first.response, first.seen)
-        likeness = self._likeness(first, last, filters.selector, len(set(texts)) == 1)
+        likeness = Likeness()
+        if len(set(texts)) == 1:
+            likeness = self._steady_likeness(first, last, filters.selector)
+        elif _vouches_for_both(verdict, memory, len(texts)):
+            one, other = first.response.body, last.response.body
+            stencil = Stencil.between(one, other, visible=True)
+            likeness = Likeness(stencil) if stencil.all_move(one, other) else likeness
         return Survey(
             verdict, last.seen, likeness, len(texts), is_shell and not filters.selector, retry_after
         )
@@ -138,17 +147,30 @@ class Surveyor:
             return Sample(last.response, last.seen, last.text)
         return await self.read(response, filters, last.text)
 
-    def _likeness(self, first: Sample, last: Sample, selector: str, steady: bool) -> Likeness:
-        """A page that differs between fetches is read every time, since it may come to rest."""
-        if not steady:
-            return Likeness()
+    def _steady_likeness(self, first: Sample, last: Sample, selector: str) -> Likeness:
         one, other = first.response, last.response
         # An attribute selector may depend on any token.
         porous = first.seen == last.seen and document.is_html(one) and "[" not in selector
-        stencil = Stencil.exact(other.body)
-        if porous and one.body != other.body:
-            stencil = Stencil.between(one.body, other.body)
+        stencil = Stencil.between(one.body if porous else other.body, other.body)
         if not stencil.fits(one.body, selector) or not stencil.fits(other.body, selector):
             return Likeness()
-        now = self._context.clock.now()
-        return Likeness(stencil, conditions_of(other), now)
+        return Likeness(stencil, conditions_of(other), self._context.clock.now())
+
+    async def is_like(self, response: Response, stencil: Stencil, selector: str) -> bool:
+        """Whether the answer holds no news, judging by its bytes alone."""
+        if not stencil.visible or not stencil.holes(response.body):
+            return stencil.fits(response.body, selector)
+        try:
+            again = await self.fetch()
+        except CannotSee as failure:
+            if failure.retry_after:
+                self._refusal = failure
+            return False  # the survey that follows reads the one answer that there is
+        return bool(again and stencil.all_move(response.body, again.body))
+
+
+def _vouches_for_both(verdict: Verdict, memory: Memory, fetches: int) -> bool:
+    """Whether all that the first and last answers share is known to be in the baseline."""
+    if verdict.noise.pairs or verdict.noise.rotates or verdict.in_flight:
+        return False
+    return fetches == 2 or memory.text is None or (verdict.changed and verdict.settled)

@@ -134,6 +134,22 @@ def day(studio):
     studio.shoot(screen, "history", "History", "$59")
 
 
+@scene
+def demo(studio):
+    screen = studio.open("demo")
+    screen.shows("It was down", patience=40)
+    screen.press("Enter")
+    for name, texts in (
+        ("deploy", ("is failing", "DATABASE_URL")),
+        ("regression", ("test_discount", "Simplify the discount")),
+        ("reply", ("Squash the two migrations",)),
+    ):
+        studio.shoot(screen, name, *texts)
+        screen.press("c")
+    screen.press("q")
+    assert screen.exit_code() == 0
+
+
 def main(names):
     (ROOT / "screenshots").mkdir(exist_ok=True)
     for name in ("NO_COLOR", "TMUX"):

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from io import TextIOWrapper
 
 import click
 
@@ -13,6 +14,9 @@ INTERRUPTED = 130
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a locale may lack the glyphs
     # Arguments that aren't UTF-8 could be neither stored nor shown.
     arguments = [word.encode(errors="replace").decode() for word in sys.argv[1:]]
     try:

@@ -1,5 +1,6 @@
 """Reading the TOML that users write."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,11 @@ from ronde.model.options import Option
 from ronde.model.spec import Value
 from ronde.spec.build import add_value
 
+_PASTED = {
+    "```": "Remove the Markdown fence.",
+    "\xa0": "That line holds a non-breaking space: type a plain one.",
+    "“": "That line holds curly quotes: type straight ones.",
+}
 _FLAG_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -28,16 +34,24 @@ def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
     except RecursionError:
         raise UsageError(f"{path} nests too deeply. Values are text or lists of text.") from None
     except tomllib.TOMLDecodeError as error:
-        remedy = (
-            "Put a value that holds a backslash in single quotes: '\\d+'"
-            if "scape" in str(error)
-            else 'Write each setting once, as name = "value", with straight quotes.'
-        )
-        raise UsageError(f"{path} is not valid TOML: {error}. {remedy}") from None
+        raise UsageError(
+            f"{path} is not valid TOML: {error}. {_remedy(text, str(error))}"
+        ) from None
     try:
         return text, normal_keys(table)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def _remedy(text: str, error: str) -> str:
+    place = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    for sign, remedy in _PASTED.items():
+        if sign in line:
+            return remedy
+    if "scape" in error:
+        return "Put a value that holds a backslash in single quotes: '\\d+'"
+    return 'Write each setting once, as name = "value".'
 
 
 def normal_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -5,13 +5,14 @@ import re
 from ronde.model.options import Option, positive_duration
 from ronde.model.times import parse_duration
 from ronde.net.address import check_header
+from ronde.text.clean import clean
 from ronde.text.extract import check_selector
 from ronde.text.patterns import compile_pattern
 from ronde.watches.budget import BUDGET_OPTIONS
 
 
 def _check_name(name: str) -> None:
-    if not name.strip() or len(name) > 60 or not name.isprintable():
+    if not name.strip() or len(name) > 60 or clean(name) != name or "\n" in name:
         raise ValueError("a name is 1 to 60 printable characters.")
 
 

@@ -173,7 +173,7 @@ def recheck(health: Health, now: float) -> Pace | None:
     if health.mixture is None:
         if health.last_ok:
             return Pace(0.5, "making sure that it is back")
-        return Pace(patient, "down, watching for its return")
+        return Pace(patient, "until it is back")
     if min(health.mixture.longest, BACK_AFTER) < health.run < _run_needed(health):
         return Pace(0.5, "making sure that it has settled")
-    return Pace(patient, "waiting for it to settle")
+    return Pace(patient, "until it settles")

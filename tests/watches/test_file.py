@@ -172,7 +172,7 @@ async def test_what_cannot_be_read_is_not_called_removed(rig, inbox, monkeypatch
 
 async def test_a_folder_past_the_limit_is_refused(rig, inbox, monkeypatch):
     monkeypatch.setattr("ronde.watches.file.listing.MAX_FILES", 5)
-    for number in range(8):
+    for number in range(6):
         (inbox / str(number)).touch()
     await rig.start("5s file inbox")
     assert "limit of 5 files" in rig.take()[0].title

@@ -13,6 +13,7 @@ from ronde.text.nesting import flattened
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
+MAX_TAGS = 500_000  # each takes several hundred bytes once parsed
 # React streams a page's parts in hidden elements with ids such as S:1, then moves them into view.
 _UNSEEN = (
     'script,style,noscript,template,iframe,title,desc,[hidden]:not([id^="S:"]),'
@@ -64,6 +65,11 @@ def html_text(html: str, selector: str = "") -> str:
     """Visible text, one block a line. A part that `selector` names counts even if it is hidden."""
     from selectolax.lexbor import LexborHTMLParser
 
+    if html.count("<") - html.count("</") > MAX_TAGS:
+        raise CannotSee(
+            f"the page has more than the limit of {MAX_TAGS:,} tags",
+            remedy="Watch a smaller page, or the data that it is made from.",
+        )
     tree = LexborHTMLParser(flattened(html), scripting=True)
     roots = _outermost(tree.css(selector or "body"))
     text = _BREAK.join(map(_visible, roots))
@@ -114,7 +120,9 @@ def json_text(source: str, selector: str = "") -> str:
     """Sorted keys, one value a line. A selected string comes without its quotes."""
     try:
         values: list[Any] = [json.loads(source)]
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError:
         raise NotJson("the text is not valid JSON", transient=True) from None
     if selector:
         import jsonpath
@@ -140,7 +148,11 @@ def _laid_out(value: Any) -> str:
                 break
         else:
             return text.getvalue()
-    raise CannotSee("the JSON is nested too deeply to lay out", remedy="Narrow it with --select.")
+    raise _too_deep()
+
+
+def _too_deep() -> CannotSee:
+    return CannotSee("the JSON is nested too deeply", remedy="Watch a smaller part of the data.")
 
 
 def select(source: str, selector: str) -> str:

@@ -1,6 +1,7 @@
 """What `cmd`, `page` and `file` share: keeping a text, and telling how it changed."""
 
 import asyncio
+import bz2
 import hashlib
 import zlib
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from ronde.text.secrets import hide_by_shape
 T = TypeVar("T")
 
 _LARGE = 200_000  # characters: work on more than this would hold the other loops up
+_SMALL = 4_000
 _MOST_SOUGHT = 200
 
 
@@ -29,11 +31,14 @@ class Packed(Struct, frozen=True):
 
     @classmethod
     def of(cls, text: str) -> "Packed":
-        return cls(zlib.compress(text.encode(), 1 if len(text) > _LARGE else 6), checksum(text))
+        # bzip2 packs prose a quarter smaller, but is too slow for long texts.
+        pack = bz2.compress if _SMALL < len(text) <= _LARGE else zlib.compress
+        return cls(pack(text.encode(), 1), checksum(text))
 
     @property
     def text(self) -> str:
-        return zlib.decompress(self.data).decode()
+        unpack = bz2.decompress if self.data.startswith(b"BZ") else zlib.decompress
+        return unpack(self.data).decode()
 
     @property
     def size(self) -> int:
@@ -113,7 +118,7 @@ def gist(text: str) -> str:
     return count(lines, "line") if lines > 1 else one_line(hide_by_shape(text[:2000]), 60)
 
 
-def head(text: str, most: int = 20) -> str:
-    lines = [shorten(line, 300) for line in text.split("\n", most)[:most]]
+def head(text: str, most: int = 20, width: int = 300) -> str:
+    lines = [shorten(line, width) for line in text.split("\n", most)[:most]]
     rest = text.count("\n") + 1 - most
     return "\n".join([*lines, f"… and {count(rest, 'more line')}"] if rest > 0 else lines)

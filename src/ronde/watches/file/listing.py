@@ -128,18 +128,15 @@ def _steps(states: set[int], pattern: tuple[str, ...], name: str) -> set[int]:
 
 
 def _walk(listing: Listing, pattern: tuple[str, ...], rules: Sequence[str], own: Path) -> None:
-    folders, visited, own_path = [("", {0})], 0, str(own)
+    folders, visited, files, own_path = [("", {0})], 0, 0, str(own)
     while folders:
         prefix, states = folders.pop()
         try:
             with os.scandir(listing.base / prefix) as found:
                 for item in found:
                     visited += 1
-                    if visited > _MOST_VISITED or len(listing.stamps) > MAX_FILES:
-                        raise CannotSee(
-                            f"{listing.base} holds more than the limit of {MAX_FILES:,} files",
-                            remedy="Watch a smaller folder or a glob, or --ignore some folders.",
-                        )
+                    if visited > _MOST_VISITED:
+                        raise _too_many(listing.base)
                     reached = _steps(states, pattern, item.name) if pattern else states
                     asked_for = pattern and pattern[-1].lstrip("*") and len(pattern) in reached
                     if not reached or (PASSING.fullmatch(item.name) and not asked_for):
@@ -153,11 +150,21 @@ def _walk(listing: Listing, pattern: tuple[str, ...], rules: Sequence[str], own:
                         folders.append((name, reached))
                     if not pattern or len(pattern) in reached:
                         listing.stamps[listing.named(name)] = _stamp(item)
+                        files += not is_folder
+                    if files > MAX_FILES:
+                        raise _too_many(listing.base)
         except OSError as error:
             if not prefix:
                 raise
             if error.errno not in _GONE:
                 listing.closed.append(listing.named(prefix))
+
+
+def _too_many(folder: Path) -> CannotSee:
+    return CannotSee(
+        f"{folder} holds more than the limit of {MAX_FILES:,} files",
+        remedy="Watch a smaller folder or a glob, or --ignore some folders.",
+    )
 
 
 def _stamp(item: os.DirEntry[str]) -> Stamp:

@@ -19,6 +19,7 @@ from ronde.text.masking import Verdict
 from ronde.watches.base import Watch
 from ronde.watches.changes import Filters, Packed, aside, change, gist, head
 from ronde.watches.common import CA_FILE, HEADER, IGNORE, SELECT
+from ronde.watches.page.crowd import in_turn
 from ronde.watches.page.document import JAVASCRIPT_REMEDY
 from ronde.watches.page.memory import Likeness, Memory
 from ronde.watches.page.survey import Survey, Surveyor, Unfinished
@@ -63,6 +64,7 @@ class PageWatch(Watch[Memory, Reading]):
     memory_type = Memory
     # Fresher than the stored likeness, which isn't worth a write each time the bytes differ.
     _recognised: tuple[Memory, Likeness] | None = None
+    _has_begun = False
     _looked = False
     _looked_twice = False
 
@@ -86,6 +88,13 @@ class PageWatch(Watch[Memory, Reading]):
         return Surveyor(self.spec, self.context, self.timeout)
 
     async def look(self, memory: Memory) -> Reading:
+        if self._has_begun or memory.text:
+            return await self._look(memory)
+        self._has_begun = True
+        async with in_turn(self.context.http):
+            return await self._look(memory)
+
+    async def _look(self, memory: Memory) -> Reading:
         self._surveyor.begin()
         likeness = Likeness()
         if memory.filters == self._filters and not self._surveyor.is_midway:
@@ -109,10 +118,13 @@ class PageWatch(Watch[Memory, Reading]):
 
     def judge(self, memory: Memory, reading: Reading, now: float) -> Judgement[Memory]:
         masked = f"\nMasked, as it moves by itself:\n{_listed(reading.masked)}"
+        shown = (
+            head(reading.text, 40) if self.context.mode == "check" else head(reading.text, 5, 100)
+        )
         return Judgement(
             memory=reading.memory,
             summary=reading.memory.summary,
-            detail=head(reading.text) + (masked if reading.masked else ""),
+            detail=shown + (masked if reading.masked else ""),
             findings=reading.findings,
             text=reading.text,
             soon=_CONFIRMING if reading.unsettled else None,

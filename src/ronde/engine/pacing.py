@@ -6,24 +6,33 @@ from ronde.model.judgement import Pace
 from ronde.spec.cadence import Cadence
 from ronde.text.clean import count
 
-# The wait is this share of the time since something last moved. Changes come in bursts, so the
-# age of the last one is the best guess at the distance to the next.
-_PATIENCE = 0.3
+_COOLING, _BACKING_OFF = 0.15, 0.3  # shares of the time since the last change
+_VIGILANCE = 32
 _RETRIES = (1.0, 2.0)
 
 
-def adaptive(cadence: Cadence, *, calm_for: float, calm_turns: int, hint: Pace | None) -> Pace:
+def adaptive(
+    cadence: Cadence,
+    *,
+    calm_for: float,
+    calm_turns: int,
+    hint: Pace | None,
+    longest_calm: float = 0.0,
+) -> Pace:
+    """`longest_calm` is the longest time that ever passed before a change; 0 if none came."""
     if hint:
         wait, why = hint.wait, hint.why
     elif calm_turns == 0:
         wait, why = cadence.low, "it just changed"
     else:
-        wait = calm_for * _PATIENCE
-        why = (
-            "first look"
-            if calm_turns == 1 and calm_for < cadence.low
-            else f"calm for {count(calm_turns, 'turn')}"
-        )
+        # Changes come in bursts: look often just after one. While the next burst is plausible,
+        # the least delay for a number of looks comes from the square root of the time between
+        # bursts. Once it is long overdue, or if nothing ever changed, back off.
+        between_bursts = math.sqrt(cadence.low * longest_calm / _VIGILANCE)
+        overdue = max(0.0, calm_for - 2 * longest_calm)
+        wait = min(calm_for * _COOLING, between_bursts) + overdue * _BACKING_OFF
+        first = calm_turns == 1 and calm_for < cadence.low / 2
+        why = "first look" if first else f"calm for {count(calm_turns, 'turn')}"
     return Pace(min(max(wait, cadence.low), cadence.high), why)
 
 

@@ -19,7 +19,7 @@ _MOST_VISITED = 10 * MAX_FILES
 _MAGIC = re.compile(r"[*?]|\[.+\]")
 # Version control, editors' working copies and downloads in progress.
 PASSING = re.compile(
-    r"\.(?:git|hg|svn|jj|DS_Store)|__pycache__|4913|\.#.*|#.*#|~\$.*|\.goutputstream-.*"
+    r"\.(?:git|hg|svn|jj|DS_Store)|__pycache__|\.#.*|#.*#|~\$.*|\.goutputstream-.*"
     r"|.*(?:~|\.sw[a-px]|\.part|\.crdownload|___jb_(?:tmp|old)___)"
 )
 _ARCHIVED_LOG = re.compile(r"(.+\.log)[.-]\d[\d_.-]*(?:\.(?:gz|xz|bz2|zst))?")

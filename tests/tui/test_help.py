@@ -14,3 +14,4 @@ async def test_the_help_explains_every_key(stage):
     async with stage.screen(size=(100, 80)) as user:
         user.press("?")
         await user.shows(*(key.help for key in KEYS.values() if key.presses))
+        assert [key.label for key in KEYS.values() if key.label + key.help in user.text] == []

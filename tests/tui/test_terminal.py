@@ -50,6 +50,7 @@ def test_the_keys_work_through_a_terminal_and_continue_brings_the_loops_back(tmu
     screen.press("q", "n")
     assert screen.exit_code() == 0
     assert screen.fact("alternate_on") == "0"
+    screen.shows("`ronde --continue` brings back")
     assert "ronde" not in screen.fact("pane_title")
     eventually(lambda: cli.engine() is None)
 

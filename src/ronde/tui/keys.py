@@ -49,7 +49,7 @@ LOOP_KEYS = {
     "pause": _action("pause", "Stop looking, or look again."),
     "snooze": _action("snooze", "Keep looking, but hold the notices for 20m; or wake."),
     "cancel": _action("cancel"),
-    "keep": _action("keep", "Keep the loop running when the screen closes, or don't."),
+    "keep": _action("keep", "Keep it running when the screen closes, or don't."),
     "renew": _action("renew", "Move the loop's expiry to 7 days from now."),
     "undo": key("u", "undo", "Take back the last action."),
     "answer": key("a", "answer", "Read what a loop asks to do, then allow or deny it."),
@@ -57,7 +57,7 @@ LOOP_KEYS = {
 }
 NEWS_KEYS = {
     "dismiss": key("enter", "dismiss", "Mark the news as read."),
-    "details": key("d", "details", "Show all of the news; with none, of the selected loop."),
+    "details": key("d", "details", "Show all of the news, or else of the selected loop."),
     "ignore": _action("ignore", "Make a rule that hides such a change."),
     "offer": key("o", "use next", "Put the loop that the news offers in the prompt."),
     "copy": key("y", "copy", "Copy the timeline, as Markdown."),

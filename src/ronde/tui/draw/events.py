@@ -78,13 +78,20 @@ def brief(event: Event, width: int, now: float, note: str = "") -> Text:
     return cell(width, (when + " ", DIM), glyph(event), " ", (event.title, DIM))
 
 
+def _only_ends(event: Event, head: Event) -> bool:
+    """The look that gave the notice also ended the loop, so the last word adds nothing to it."""
+    concluded = event.type == "ended" and event.data.get("reason") in ("done", "failed")
+    return concluded and not event.detail and event.at - head.at < 1
+
+
 def story_lines(story: Story, width: int, now: float) -> tuple[list[Text], list[Text], list[Text]]:
     """What happened, what to do, and what came before; a small pane keeps the first two."""
     head = story.head
     since = story.events[story.events.index(head) :]
     happened = _evidence(head, width, folded=False)
+    last_words = [event for event in since[1:] if _only_ends(event, head)]
     for event in since[1:]:
-        if event.type != "advice":
+        if event.type != "advice" and event not in last_words:
             happened.append(brief(event, width, now))
         happened += _evidence(event, width, folded=False)
     past = [e for e in story.events if e.number < head.number and e.type != "advice"]
@@ -94,6 +101,8 @@ def story_lines(story: Story, width: int, now: float) -> tuple[list[Text], list[
     before += [brief(event, width, now) for event in story.earlier[:_MOST_EARLIER]]
     if more := len(story.earlier[_MOST_EARLIER:]) + story.unlisted:
         before.append(line((f"and {count(more, 'earlier notice')}", DIM)))
+    if last_words:
+        before.append(line(("The loop has ended.", DIM)))
     return happened, _next_steps(since, width), before
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from ronde.model.looks import STATE_GLYPHS, STATE_TONES
@@ -68,10 +68,21 @@ def sparkline(latencies: Sequence[int]) -> str:
     return "".join(_BARS[max(0, value * len(_BARS) - 1) // top] for value in latencies)
 
 
+def _abridged(name: str, width: int) -> str:
+    """Cut in the middle, since the loops of one host differ only at the end."""
+    if cell_len(name) <= width:
+        return name
+    end = name[len(name) - (width - 1) // 2 :]
+    while cell_len(end) > (width - 1) // 2:
+        end = end[1:]
+    return f"{set_cell_size(name, width - 1 - cell_len(end))}…{end}"
+
+
 def name_cells(loop: LoopView, width: int, selected: bool) -> Text:
     glyph = (STATE_GLYPHS[loop.state], TONES[STATE_TONES[loop.state]] or DIM)
     style = DIM if loop.ended else BOLD if selected else ""
-    return line(marker(selected), " ", glyph, " ", cell(width, (loop.name, style)), " " * _GAP)
+    name = cell(width, (_abridged(loop.name, width), style))
+    return line(marker(selected), " ", glyph, " ", name, " " * _GAP)
 
 
 def row(loop: LoopView, columns: Columns, selected: bool, now: Now) -> list[Text]:
@@ -81,6 +92,9 @@ def row(loop: LoopView, columns: Columns, selected: bool, now: Now) -> list[Text
 
 @lru_cache(maxsize=256)  # scrolling then builds one row, not a screenful
 def _row(loop: LoopView, columns: Columns, selected: bool, words: str, turn: str) -> list[Text]:
+    if loop.ended and not loop.spent:  # with no turn to come, its last word has the whole row
+        said = cell(columns.whole - 1, name_cells(loop, columns.name, selected), (words, DIM))
+        return [clickable(said, "row", loop.key)]
     spark = sparkline(loop.latencies)
     quiet = loop.ended or loop.paused
     style = DIM if quiet else TONES["bad"] if loop.state == "failing" else ""

@@ -40,7 +40,7 @@ class Quitting(_Dialog):
     def box(self, width: int, most: int, now: Now) -> list[Text]:
         loops = self._stopping
         title = f"Keep {count(len(loops), 'loop')} running" + " in the background" * (width >= 50)
-        note = "Kept loops go on with no terminal. Stopped ones come back with ronde --continue."
+        note = "Kept loops go on with no terminal.\nOthers return with ronde --continue."
         lines = [cell(width - 4, _names(loops)), *paragraphs(note, width - 4, DIM)]
         return self.framed(width, most, title + "?", lines)
 
@@ -52,12 +52,12 @@ class Quitting(_Dialog):
         ]
 
     def stop(self) -> None:
-        self.desk.terminal.leave()
+        self.desk.terminal.leave("`ronde --continue` brings back the loops that stop.")
 
     def _keep(self) -> None:
         keys = [loop.key for loop in self._stopping]
         farewell = (
-            f"Kept {count(len(keys), 'loop')} in the background. "
+            f"Kept {count(len(keys), 'loop')} in the background.\n"
             "`ronde` opens the screen again, and `ronde stop` ends the watch."
         )
         self.desk.request(Act("keep", keys), lambda _: self.desk.terminal.leave(farewell))

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from ronde.model.looks import STATE_GLYPHS, STATE_TONES
 from ronde.tui.draw.text import ACCENT, BOLD, DIM, TONES, line, paragraphs, wrap
-from ronde.tui.keys import LOOP_KEYS, MOVE_KEYS, NEWS_KEYS, SCREEN_KEYS
+from ronde.tui.keys import KEYS, LOOP_KEYS, MOVE_KEYS, NEWS_KEYS, SCREEN_KEYS
 from ronde.tui.layers.reader import Reader
 from ronde.watches.registry import BUILT_IN
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ronde.tui.desk import Desk
 
 _COLUMN = 10
+_LABEL = 1 + max(len(key.label) for key in KEYS.values())
 _GROUPS = {"Loops": LOOP_KEYS | SCREEN_KEYS, "News": NEWS_KEYS, "Moving": MOVE_KEYS}
 _PROMPT = """\
 [INTERVAL] [KIND] TARGET [--option VALUE]...
@@ -24,7 +25,7 @@ what's running? · cancel the deploy check · annule le contrôle du déploiemen
 
 def _write(width: int) -> list[Text]:
     def entry(name: str, text: str, label: str = "") -> list[Text]:
-        label = f"{label:<{_COLUMN}}" if label and width >= 70 else ""
+        label = f"{label:<{_LABEL}}" if label and width >= 70 else ""
         return paragraphs(text, width, DIM, line((f"{name:<{_COLUMN}}", ACCENT), label))
 
     lines: list[Text] = []

@@ -72,6 +72,7 @@ class Main(LoopList):
             rows += [line("  ", (purpose, DIM))] if roomy else []
             lines += [*(clickable(row, "row", example) for row in rows), *gap]
         lines.append(line(("  Or see it at work first: ", DIM), "ronde demo"))
+        lines.append(line(("  Or carry on: ", DIM), "ronde --continue"))
         return lines[:height]
 
     def move(self, rows: int) -> None:

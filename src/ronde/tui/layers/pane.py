@@ -3,8 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
 from rich.text import Text
 
+from ronde.model.events import Event
 from ronde.model.times import moment
 from ronde.tui.draw.clock import Now
 from ronde.tui.draw.events import brief, colour_of, glyph, shortened, story_lines
@@ -20,6 +22,15 @@ if TYPE_CHECKING:
     from ronde.tui.desk import Desk
 
 _TALLEST = 20
+
+
+def _split_title(event: Event, room: int) -> tuple[str, str]:
+    """The clauses that fit on the frame, and the rest: `shop is down`, `502 Bad Gateway`."""
+    clauses = event.title.split(": ")
+    for kept in range(len(clauses), 0, -1):
+        if cell_len(start := ": ".join(clauses[:kept])) <= room:
+            return start, ": ".join(clauses[kept:])
+    return event.loop, event.title
 
 
 class Pane:
@@ -70,16 +81,12 @@ class Pane:
             self._drawn, self._parts = (story, width), story_lines(story, inner, now.at)
         happened, steps, before = self._parts
         corner = f"{news.position} of {len(news.stories):,}" if several else ""
-        named = line(glyph(head), " ", (head.title, BOLD))
-        title = line(named, (f" · {moment(head.at, now.at)}", DIM))
         room_for_title = inner - 1 - (len(corner) + 2 if corner else 0)
-        if named.cell_len > room_for_title:
-            title = line(
-                glyph(head), " ", (head.loop, BOLD), (f" · {moment(head.at, now.at)}", DIM)
-            )
-            happened = paragraphs(head.title, inner, BOLD) + happened
-        elif title.cell_len > room_for_title:
-            title = named
+        on_frame, inside = _split_title(head, room_for_title - 2)
+        named = line(glyph(head), " ", (on_frame, BOLD))
+        timed = line(named, (f" · {moment(head.at, now.at)}", DIM))
+        title = timed if timed.cell_len <= room_for_title else named
+        happened = paragraphs(inside, inner, BOLD) + happened
         if head.type == "approval":  # its proposal is the command to answer from a shell
             said = self.is_open_question(story) or story.events[-1] is not head
             steps = [] if said else paragraphs("It has been answered, or has lapsed.", inner, BOLD)

@@ -1,7 +1,7 @@
 """Unread news, gathered into stories: one for each thread, and one for a loop's run of changes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ronde.model.events import Event
@@ -20,6 +20,27 @@ def head_of(thread: Sequence[Event]) -> Event:
         if event.type in _CLOSINGS or (event.notice and event.type != "advice"):
             return event
     return thread[-1]
+
+
+def _grouped(threads: Iterable[Sequence[Event]]) -> dict[tuple[str, str], list[Event]]:
+    """Heads, by loop and by the thread that leads their story; no thread leads a run of changes."""
+    groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
+    failures: dict[str, Event] = {}  # that ended their loop
+    settled = []
+    for thread in threads:
+        head = head_of(thread)
+        if head.key and head.type in ("changed", *_CLOSINGS) and head.severity != "error":
+            settled.append(head)
+            continue
+        groups[head.key, head.thread].append(head)
+        if any(event.type == "ended" and event.data.get("reason") == "failed" for event in thread):
+            failures[head.key] = head
+    for head in settled:
+        # Shown after "the deploy is failing", an older "it is live" would pass for a recovery.
+        failure = failures.get(head.key)
+        leader = failure.thread if failure and head.number < failure.number else ""
+        groups[head.key, leader].append(head)
+    return groups
 
 
 @dataclass(frozen=True)
@@ -127,15 +148,12 @@ class News:
     def _gather(self) -> None:
         before = self.stories[self._place] if self.stories else None
         known = {story.head.id for story in self.stories}
-        groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
-        for name, thread in list(self._threads.items()):
-            if not self._unread.get(name):
-                self._forget(name)
-                continue
-            head = head_of(thread)
-            settled = head.type in ("changed", *_CLOSINGS) and head.severity != "error"
-            groups[(head.key, "" if settled and head.key else name)].append(head)
-        self.stories = [self._story(heads, not name) for (_, name), heads in groups.items()]
+        for name in [name for name in self._threads if not self._unread.get(name)]:
+            self._forget(name)
+        self.stories = [
+            self._story(heads, not name or len(heads) > 1)
+            for (_, name), heads in _grouped(self._threads.values()).items()
+        ]
         self.stories.sort(key=lambda story: (story.urgency, story.head.number), reverse=True)
         self.loops = {story.head.key for story in self.stories}
         self._rang_at = {key: at for key, at in self._rang_at.items() if key in self.loops}

@@ -84,6 +84,11 @@ def test_a_crash_is_found_with_its_place_among_noise(prefix, crash, text, place)
     assert gist("\n".join(prefix + line for line in lines)) == [(text, place, 2)]
 
 
+def test_a_crash_cut_by_the_start_of_the_tail_counts_with_its_repeats():
+    log = "\n".join(["KeyError: 'DATABASE_URL'", PYTHON, PYTHON])
+    assert gist(log) == [("KeyError: 'DATABASE_URL'", "app/settings.py:14", 3)]
+
+
 def test_replicas_that_write_at_once_are_read_apart():
     pairs = zip(PYTHON.split("\n"), [*NODE.split("\n"), *NOISE], strict=False)
     log = "\n".join(f"web-1 | {one}\nweb-2 | {two}" for one, two in pairs)

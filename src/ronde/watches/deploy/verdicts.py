@@ -109,7 +109,7 @@ def pace(progress: Progress, terms: Terms, now: float) -> Pace:
         return Pace(terms.soak / 40, "soaking")
     if progress.arrived is not None:
         return Pace((now - progress.arrived) / 60, "rolling out")
-    return Pace((now - progress.started) / 60, "waiting for the new version")
+    return Pace((now - progress.started) / 60, "no sign yet")
 
 
 def next_decision(progress: Progress, terms: Terms, now: float) -> Pace:

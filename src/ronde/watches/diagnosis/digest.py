@@ -40,6 +40,10 @@ def digest(log: str) -> list[Entry]:
         key = (_VARYING.sub("0", entry.text), entry.place)
         entry.count += folded.pop(key).count if key in folded else 0
         folded[key] = entry
+    # A log's tail may begin inside a trace, which leaves its last line with no place.
+    for (text, place), entry in list(folded.items()):
+        if place and (bare := folded.pop((text, ""), None)):
+            entry.count += bare.count
     entries = list(folded.values())
 
     def weight(index: int) -> tuple[bool, int]:

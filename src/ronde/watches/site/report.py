@@ -32,7 +32,7 @@ def summary(memory: Memory, probe: Probe) -> str:
         return f"{_state(cause)} · {cause.words}"
     failed, total = health.share
     word = "partly failing" if health.condition == "partial" else "unstable"
-    return f"{word} · {failed} of {total} · {cause.words}"
+    return f"{word} · {failed} of {total} failed · {cause.words}"
 
 
 def _state(cause: Cause) -> str:

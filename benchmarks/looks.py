@@ -17,20 +17,22 @@ from benchmarks.stage import PAGES, RONDE, Row, Stage, cpu_ms, disk_bytes, peak_
 from tests.support.system import eventually, free_port, listening
 
 INTERVAL, ROUNDS = 10, 5
+# ronde fetches twice to see that visible noise still moves.
+FETCHES = {"plain": 1, "noisy": 2}
 
 
 def _loops(kind: str, urls: list[str], **options: str) -> list[dict]:
     return [{"kind": kind, "target": url, "every": f"{INTERVAL}s", **options} for url in urls]
 
 
-def _steady(stage: Stage, pid: int, data: Path, settling: float = 2 * INTERVAL) -> dict[str, float]:
-    """Measure over three rounds, after the first two."""
+def _steady(stage: Stage, pid: int, data: Path, fetches: int = 1) -> dict[str, float]:
+    """Measure over three rounds, after the first two. A look makes `fetches` requests."""
     stage.await_hits(PAGES)
-    time.sleep(settling - 1)
+    time.sleep(2 * INTERVAL - 1)
     stage.forget_hits()
     cpu, disk = cpu_ms(pid), disk_bytes(data)
-    stage.await_hits((ROUNDS - 2) * PAGES)
-    cpu, looks = cpu_ms(pid) - cpu, stage.check_hits()
+    stage.await_hits((ROUNDS - 2) * PAGES * fetches)
+    cpu, looks = cpu_ms(pid) - cpu, stage.check_hits() / fetches
     return {
         "cpu": cpu / looks,
         "memory": peak_mib(pid),
@@ -69,7 +71,7 @@ def paced(stage: Stage) -> Iterator[Row]:
         home = stage.new_home()
         stage.forget_hits()
         with stage.kept(_loops("page", stage.urls(variant)), home) as pid:
-            ours = _steady(stage, pid, home)
+            ours = _steady(stage, pid, home, FETCHES[variant])
         assert '"changed"' not in stage.run([RONDE, "log", "--json"], home).output
         peer = "changedetection.io"
         what = (
@@ -117,7 +119,7 @@ def once(stage: Stage) -> Iterator[Row]:
                 stage.forget_hits()
                 cost = stage.run(command, home)
                 if round_number >= 0:
-                    stage.check_hits(PAGES)
+                    stage.check_hits(PAGES * (FETCHES[variant] if command[0] == RONDE else 1))
                     assert command[0] != RONDE or not cost.output, cost.output
                     measured.append(cost.cpu_ms / PAGES)
         what = (
@@ -146,7 +148,7 @@ def tls(stage: Stage) -> Iterator[Row]:
         theirs = (cpu_ms(pid) - before) / stage.check_hits(PAGES)
     stage.forget_hits()
     with stage.kept(_loops("site", urls, **{"ca-file": authority}), home) as pid:
-        ours = _steady(stage, pid, home, INTERVAL)["cpu"]
+        ours = _steady(stage, pid, home)["cpu"]
     yield Row(
         "CPU for a `site` look over fresh TLS, paced", ours, "blackbox exporter", theirs, "ms", 1
     )

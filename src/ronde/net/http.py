@@ -37,7 +37,6 @@ class Response(Struct, frozen=True):
     body: bytes
     urls: tuple[str, ...]  # the first is the one asked for, the last the one that answered
     elapsed: float
-    charset: str | None = None
     proxy: str = ""  # the host of the proxy that carried it
 
     @property
@@ -50,6 +49,14 @@ class Response(Struct, frozen=True):
             return f"{self.status} {HTTPStatus(self.status).phrase}"
         except ValueError:
             return f"HTTP {self.status}"
+
+    @property
+    def charset(self) -> str | None:
+        from email.message import Message
+
+        header = Message()
+        header["content-type"] = self.headers.get("content-type", "")
+        return header.get_content_charset()
 
     @property
     def text(self) -> str:
@@ -147,7 +154,6 @@ class Http:
                     content,
                     tuple(urls),
                     elapsed,
-                    answer.charset_encoding,
                     host_of(proxy),
                 )
             answer.request = request

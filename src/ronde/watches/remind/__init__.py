@@ -77,9 +77,10 @@ class RemindWatch(Watch[Memory, None]):
     def judge(self, memory: Memory, reading: None, now: float) -> Judgement[Memory]:
         due = memory.due or self.due(self.spec, now)
         text = self.spec.target or "it is time"
+        about = "" if text == self.name else f" · {one_line(text, 60)}"
         if due - now > _EARLY:
             wait = Pace(due - now, "until it is due")
-            summary = f"due {moment(due)} · {one_line(text, 60)}"
+            summary = f"due {moment(due)}{about}"
             return Judgement(
                 memory=Memory(due), summary=summary, pending=True, soon=wait, hold=wait
             )
@@ -96,7 +97,7 @@ class RemindWatch(Watch[Memory, None]):
         )
         return Judgement(
             memory=Memory(due),
-            summary=f"was due {moment(due)} · {one_line(text, 60)}",
+            summary=f"was due {moment(due)}{about}",
             findings=(told,),
             ending=Ending("done", Finding(title=f"{self.name} is done")),
         )

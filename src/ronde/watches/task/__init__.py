@@ -91,7 +91,7 @@ class TaskWatch(Watch[Memory, Reading]):
         if not spec.target and not sentences.find_loop_file(spec.folder):
             raise UsageError(
                 "Say what to watch, as in: 5m https://shop.example/health. "
-                "A bare /loop takes its sentence from loop.md, and this folder has none."
+                "(This folder has no loop.md to take a sentence from.)"
             )
         if "agent" not in spec.options:
             raise sentences.refusal_without_agent(spec)

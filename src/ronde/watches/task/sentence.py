@@ -7,6 +7,7 @@ from pathlib import Path
 from ronde.model.errors import CannotSee, UsageError
 from ronde.model.question import MAX_ACTION_CHARS
 from ronde.model.spec import Spec
+from ronde.model.times import exact, parse_duration
 from ronde.net.address import host_of
 
 LOOP_FILES = ("loop.md", ".claude/loop.md")
@@ -59,7 +60,8 @@ def refusal_without_agent(spec: Spec) -> UsageError:
             "To watch a command, start with cmd; `ronde --help` lists the other kinds."
         )
     kind = "page" if _ABOUT_CONTENT.search(_URL.sub("", spec.target)) else "site"
-    words = [*([spec.text("every")] if "every" in spec.options else []), kind, urls[0]]
+    interval = [exact(parse_duration(spec.text("every")))] if "every" in spec.options else []
+    words = [*interval, kind, urls[0]]
     for name in spec.options:
         if name in (*CADENCE[1:], "name", "until", "expires") or (name, kind) == ("logs", "site"):
             words += [f"--{name}", spec.text(name)]

@@ -62,7 +62,7 @@ class Inquest:
         blames = []
         known = await self._clone.resolve(good)
         if known:
-            self._progress(f"checking {short(good)}, where they passed")
+            self._progress(f"a test fails · rechecking {short(good)}")
             results = await self._bench.test(good, tests if alone else ())
             there = results.lost(tests)
             if results.ran:  # a broken build can't stop a test that wasn't running anyway

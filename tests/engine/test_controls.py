@@ -69,7 +69,9 @@ async def test_two_loops_cannot_share_a_name(rig):
         rig.launch("1m scripted b --name SHOP")
     await rig.start("1m cmd 'echo 1'")
     await rig.start("1m cmd 'echo 2'")
-    assert [loop.name for loop in rig.engine.roster.live()] == ["shop", "echo", "echo-2"]
+    await rig.start("1m scripted echo")
+    names = [loop.name for loop in rig.engine.roster.live()]
+    assert names == ["shop", "echo", "echo-2", "echo-scripted"]
 
 
 async def test_typing_a_loop_again_changes_it_in_place(rig):
@@ -97,43 +99,10 @@ async def test_an_ignore_rule_takes_effect_in_silence(rig, tmp_path):
     assert rig.take_types() == ["changed"]
 
 
-@pytest.mark.parametrize(
-    ("before", "during", "told"),
-    [
-        ("", [{"value": "b"}, {"value": "c"}], ["first → c"]),
-        ("", [{"value": "b"}, {"value": "first"}], []),
-        ("", [{"problem": "502"}, {"problem": ""}], []),
-        ("", [{"problem": "502"}, {"problem": "refused"}], ["refused"]),
-        ("502", [{"problem": ""}, {"problem": "502"}], []),
-        ("502", [{"problem": "refused"}, {"problem": ""}], ["fine again"]),
-    ],
-)
-async def test_a_snooze_keeps_looking_then_tells_the_net_change(rig, before, during, told):
+async def test_skip_never_brings_a_rate_limited_turn_forward(rig):
     loop = await rig.start("1m scripted x")
-    loop.watch.problem = before
+    loop.watch.failure = loop.watch.rate_limited(600)
     await rig.turns(loop)
-    rig.take()
-    await rig.act("snooze", loop, "20m")
-    for step in during:
-        vars(loop.watch).update(step)
-        await rig.turns(loop, 2)
-        assert loop.view().summary == loop.watch.value
-    assert rig.take() == []
-    await rig.advance(HOUR)
-    assert [event.title for event in rig.take()] == told
-
-
-async def test_a_snooze_survives_a_restart(make_rig, monkeypatch):
-    rig = await make_rig()
-    loop = await rig.start("1m scripted x")
-    await rig.act("snooze", loop, "20m")
-    monkeypatch.setattr(loop.watch_class, "value", "second")
-    await rig.turns(loop)
-    await rig.close()
-
-    rig = await make_rig(clock=rig.clock)
-    rig.engine.roster.restore([loop.key], {})
-    await rig.advance(600)
-    assert rig.take() == []
-    await rig.advance(600)
-    assert [event.title for event in rig.take()] == ["first → second"]
+    held_until = loop.next_at
+    await rig.act("skip", loop)
+    assert loop.next_at > held_until

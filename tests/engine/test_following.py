@@ -55,3 +55,17 @@ async def test_saving_does_not_bring_back_a_cancelled_loop(rig, save):
     await rig.act("cancel", running(rig)["a"])
     await save(table("a") + table("b") + "# a comment\n")
     assert list(running(rig)) == ["b"]
+
+
+@pytest.mark.parametrize("attended", [True, False])
+async def test_a_loop_that_is_taken_out_and_put_back_runs_again(rig, save, attended):
+    rig.engine.attended = attended
+    await save(table("a"))
+    await save(table("a") + table("b"))
+    assert set(running(rig)) == {"a", "b"}
+
+
+async def test_an_edit_that_is_refused_removes_no_loop(rig, save):
+    await rig.start("1m scripted other --name c")
+    await save(table("a") + table("c"))
+    assert (rig.take_types(), set(running(rig))) == (["warning"], {"a", "b", "c"})

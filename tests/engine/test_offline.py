@@ -84,3 +84,13 @@ async def test_an_outage_told_before_a_restart_is_not_told_again(make_rig, make_
         told.append(rig.take_types())
         await rig.close()
     assert told == [["blind"], []]
+
+
+async def test_a_loop_paused_while_offline_does_not_hide_the_next_outage(rig):
+    paused, other = await rig.start("1m scripted a"), await rig.start("1m scripted b")
+    paused.watch.failure = other.watch.failure = Unreachable("failed", cause="route", host="x")
+    await rig.advance(120)
+    await rig.act("pause", paused)
+    for other.watch.failure in (None, paused.watch.failure):
+        await rig.advance(120)
+    assert rig.take_types() == ["blind", "sighted", "blind"]

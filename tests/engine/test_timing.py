@@ -63,6 +63,17 @@ async def test_an_adaptive_wait_grows_when_calm_and_shrinks_on_a_change(rig):
     assert (loop.wait, loop.why) == (60, "it just changed")
 
 
+async def test_an_adaptive_loop_stays_alert_while_another_burst_is_plausible(rig):
+    loop = await rig.start("scripted x")
+    await rig.advance(8 * HOUR)
+    loop.watch.value = "new"
+    await rig.turns(loop)
+    await rig.advance(16 * HOUR)
+    assert 120 < loop.wait < 300
+    await rig.advance(8 * HOUR)
+    assert loop.wait == HOUR
+
+
 async def test_cron_keeps_local_time_across_the_end_of_summer_time(make_rig, monkeypatch):
     monkeypatch.setattr("tzlocal.get_localzone", lambda: PARIS)
     rig = await make_rig(clock=FakeClock(datetime(2027, 10, 30, 1, tzinfo=PARIS).timestamp()))

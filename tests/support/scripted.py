@@ -19,6 +19,7 @@ class Scripted(Watch):
     value = "first"
     problem = ""
     failure = None
+    gate = None  # an asyncio.Event that a look waits for
 
     def __init__(self, spec, context):
         super().__init__(spec, context)
@@ -32,6 +33,8 @@ class Scripted(Watch):
     async def look(self, memory):
         self.looks.append(self.context.clock.now())
         self.during_look()
+        if self.gate:
+            await self.gate.wait()
         if self.failure:
             raise self.failure
         return self.value, self.problem

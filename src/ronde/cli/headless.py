@@ -1,11 +1,14 @@
 """Running an engine in this process, for `run`, `wait` and `check`."""
 
 import asyncio
+import fcntl
 import gc
 import os
 import signal
+import stat
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from ronde.cli.line import Loops
 from ronde.cli.output import echo, print_event
@@ -18,6 +21,13 @@ from ronde.spec.describe import notes
 from ronde.store import history
 
 FINE, BAD, BLIND, OUT_OF_TIME = 0, 1, 3, 124
+_STDOUT = 1
+
+
+def _prints_into_pipe() -> bool:
+    if sys.stdout is None or not stat.S_ISFIFO(os.fstat(_STDOUT).st_mode):
+        return False
+    return fcntl.fcntl(_STDOUT, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY
 
 
 def outcome(states: Iterable[LoopState]) -> int:
@@ -42,6 +52,7 @@ class Headless:
         self._as_json = as_json
         self._busy: set[str] = set()
         self._progress = ""
+        self._print_failed = False
         self._over = asyncio.Event()
         self._code: int | None = None
 
@@ -64,6 +75,9 @@ class Headless:
                 event_loop.add_signal_handler(number, self.finish, 128 + number)
         if limit is not None:
             event_loop.call_later(limit, self.finish, OUT_OF_TIME)
+        if engine.mode == "live" and _prints_into_pipe():
+            # The writing end of a pipe is ready to read only when its reader is gone.
+            event_loop.add_reader(_STDOUT, self._reader_left)
         await engine.open()
         try:
             self._print_unprinted()
@@ -102,18 +116,27 @@ class Headless:
             print_event(event, self._as_json)
         except OSError as error:
             if isinstance(error, BrokenPipeError):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                self.finish(128 + signal.SIGPIPE)
+                self._reader_left()
+            elif not self._print_failed:  # on a full disk, the channels may still work
+                self._print_failed = True
+                with suppress(OSError):
+                    echo(f"ronde: cannot print its events: {error.strerror}.", err=True)
             return
         if event.notice:
             self.engine.recorder.mark_read([event.number])
         self.on_event(event)
 
+    def _reader_left(self) -> None:
+        """As with `| head -1`, or `| grep -m1 failing`."""
+        asyncio.get_running_loop().remove_reader(_STDOUT)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT)
+        if self._busy or not self.states:
+            self.finish(128 + signal.SIGPIPE)
+
     def _loop_changed(self, loop: Loop) -> None:
-        current = self.engine.roster.loops.get(loop.key, loop)
-        self.states[loop.key] = current.state
-        has_turn = current.live and (current.next_at is not None or self.engine.mode == "live")
-        if has_turn or current.turn or current.follow_ups:
+        self.states[loop.key] = loop.state
+        has_turn = loop.live and (loop.next_at is not None or self.engine.mode == "live")
+        if has_turn or loop.turn or loop.follow_ups:
             self._busy.add(loop.key)
         else:
             self._busy.discard(loop.key)

@@ -26,6 +26,7 @@ class Feed:
         self._changed: set[str] = set()
         self._update = Update()
         self._overflowed = False
+        self._in_snapshot: set[int] = set()
         self._due = asyncio.Event()
         self._urgent = asyncio.Event()
         self._sender: asyncio.Task[None] | None = None
@@ -44,6 +45,8 @@ class Feed:
         self._due.set()
 
     def event(self, event: Event) -> None:
+        if event.number in self._in_snapshot:
+            return  # the snapshot was read between its commit and its announcement
         if len(self._update.events) + len(self._update.read) >= _MOST_QUEUED:
             self._update, self._overflowed = Update(), True
         self._update.events.append(event)
@@ -91,9 +94,9 @@ class Feed:
         self._update, self._overflowed = Update(), False
         await self._engine.recorder.flush()
         events, unread, total = await asyncio.to_thread(history.unread, self._database)
-        included = {event.number for event in events}
+        self._in_snapshot = {event.number for event in events}
         self._update.events = [
-            event for event in self._update.events if event.number not in included
+            event for event in self._update.events if event.number not in self._in_snapshot
         ]
         self._changed.clear()
         threads = {event.key for event in events}

@@ -1,13 +1,15 @@
 """Which stopped loops come back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ronde.engine.engine import Engine
 from ronde.engine.loop import Loop
 from ronde.engine.scheduler import unwatched
+from ronde.model.events import Finding
 from ronde.model.state import LoopState
 from ronde.model.view import LoopView
 from ronde.spec.cadence import cadence_of
+from ronde.text.clean import count
 from ronde.watches import registry
 
 _SHORTEST_GAP_TOLD = 5.0
@@ -15,28 +17,55 @@ _SHORTEST_GAP_TOLD = 5.0
 
 def _stopped(engine: Engine) -> list[LoopState]:
     states = [row.state for row in engine.roster.stored.values()]
-    states = [state for state in states if not state.ended and registry.is_kind(state.spec.kind)]
-    return sorted(states, key=lambda state: state.started_at)
+    return sorted((state for state in states if not state.ended), key=lambda s: s.started_at)
+
+
+def _loads(kind: str) -> bool:
+    try:
+        registry.load(kind)
+    except Exception:  # a plug-in is gone, or broken
+        return False
+    return True
+
+
+def _runnable(engine: Engine, states: Sequence[LoopState]) -> list[LoopState]:
+    """Those whose kind is still there. The others are told, and wait for it."""
+    missing = {kind for kind in {state.spec.kind for state in states} if not _loads(kind)}
+    if names := [state.name for state in states if state.spec.kind in missing]:
+        finding = Finding(
+            type="warning",
+            severity="warning",
+            title=f"{count(len(names), 'loop')} cannot come back: {', '.join(names[:10])}",
+            detail=f"The plug-in for {', '.join(sorted(missing))} is missing or broken.",
+            proposal="Install it again, then run `ronde stop` and `ronde --continue`.",
+        )
+        engine.tell(None, [finding])
+    return [state for state in states if state.spec.kind not in missing]
 
 
 def restore_kept(engine: Engine, env: Mapping[str, str]) -> None:
     """When the engine starts. A kept loop that expired meanwhile takes its last turn."""
     now = engine.clock.now()
     states = _stopped(engine)
-    kept = [state for state in states if state.kept]
+    kept = _runnable(engine, [state for state in states if state.kept])
     if kept:
         since = max(state.stopped_at or state.looked_at or state.started_at for state in kept)
         if now - since >= _SHORTEST_GAP_TOLD:
             engine.tell(None, [unwatched(since, now, "was not running", notice=True)])
+    last_sign = max(
+        (max(s.stopped_at or 0, s.looked_at or 0, s.started_at) for s in states), default=0
+    )
     for state in states:
-        state.stopped_at = state.stopped_at or now  # it was running when the engine died
-    engine.roster.restore([state.key for state in kept], env)
+        if state.stopped_at is None:  # it was running when the engine died, after all the others
+            state.stopped_at = last_sign + 0.001
+            engine.recorder.save_stopped(state)
+    engine.restore([state.key for state in kept], env)
 
 
 def resume(engine: Engine, env: Mapping[str, str]) -> tuple[list[Loop], list[LoopView]]:
     """`ronde --continue`: the loops restored, and the adaptive ones to offer."""
     now = engine.clock.now()
-    states = [state for state in _stopped(engine) if (state.expires_at or now) >= now]
+    states = _runnable(engine, [s for s in _stopped(engine) if (s.expires_at or now) >= now])
     last_stop = max((state.stopped_at or 0 for state in states), default=0)
     adaptive = [state for state in states if cadence_of(state.spec).adaptive]
     fixed = [
@@ -46,5 +75,5 @@ def resume(engine: Engine, env: Mapping[str, str]) -> tuple[list[Loop], list[Loo
     ]
     if fixed and now - last_stop >= _SHORTEST_GAP_TOLD:
         engine.tell(None, [unwatched(last_stop, now, "was closed")])
-    offers = [Loop(engine, state, b"", env).view() for state in adaptive]
-    return engine.roster.restore(fixed, env), offers
+    offers = [Loop(engine, state, env).view() for state in adaptive]
+    return engine.restore(fixed, env), offers

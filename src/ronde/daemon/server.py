@@ -132,9 +132,10 @@ class Server:
             with suppress(OSError, ValueError, asyncio.CancelledError):
                 while line := await reader.readline():
                     self._awaiting_client = False
-                    if self._stopping.is_set():
+                    if not self._stopping.is_set():
+                        writer.write(encode(await self._answer(session, line)))
+                    elif not session.feed:  # a screen stays for its Bye
                         break
-                    writer.write(encode(await self._answer(session, line)))
         finally:
             self._sessions.discard(session)
             if session.feed:

@@ -60,7 +60,7 @@ class Session:
                 return _started(engine.start(request.specs, origin))
             case messages.Continue():
                 loops, offers = resume(engine, self._env)
-                reply = _started(loops)
+                reply = _started(loops, again=True)
                 reply.offers = offers
                 return reply
             case messages.Restore():
@@ -68,7 +68,7 @@ class Session:
                 keys = [
                     key for key in request.keys if key in stored and not stored[key].state.ended
                 ]
-                return _started(engine.roster.restore(keys, self._env))
+                return _started(engine.restore(keys, self._env), again=True)
             case messages.Act():
                 said = [
                     engine.controls.act(request.action, name, request.argument)
@@ -103,11 +103,11 @@ class Session:
                 assert_never(request)
 
 
-def _started(loops: Sequence[Loop]) -> Reply:
+def _started(loops: Sequence[Loop], *, again: bool = False) -> Reply:
     if len(loops) == 1:
         (loop,) = loops
         lines = confirmation(loop.spec, loop.state.started_at, loop.state.expires_at)
-        said = loop.context.clean(f"{loop.name}: " + "\n".join(lines))
+        said = loop.context.clean(f"{loop.name}: " + "\n".join(lines[:1] if again else lines))
     else:
         said = f"Started {count(len(loops), 'loop')}." if loops else ""
     return Reply(0, said=said, loops=[loop.view() for loop in loops])

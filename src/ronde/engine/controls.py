@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ronde.engine import pacing
+from ronde.engine import endings, lineage, pacing
 from ronde.engine.loop import Loop
 from ronde.model.errors import UsageError
 from ronde.model.question import Decision
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_SNOOZE = 20 * MINUTE
 _MOST_UNDONE = 50
+_ANSWERS = ("approve", "always", "deny")
 
 
 class Controls:
@@ -44,6 +45,8 @@ class Controls:
 
     def act(self, action: str, name: str, argument: str = "") -> str:
         loop = self.find(name)
+        if not loop.live and action not in _ANSWERS:
+            raise UsageError(f"{loop.name} has ended. Approve or deny what it still asks.")
         try:
             said: str = getattr(self, f"_{action}")(loop, argument)
         except ValueError as error:
@@ -79,7 +82,8 @@ class Controls:
         if loop.slot_at is None:
             loop.next_at += loop.wait
         else:
-            loop.next_at = loop.slot_at = pacing.next_slot(loop.cadence, loop.slot_at, loop.slot_at)
+            pending = max(loop.slot_at, loop.next_at)  # a rate limit may hold it past its slot
+            loop.next_at = loop.slot_at = pacing.next_slot(loop.cadence, loop.slot_at, pending)
         loop.why = "one turn skipped"
         skipped_to = loop.next_at
 
@@ -104,6 +108,7 @@ class Controls:
 
     def _pause(self, loop: Loop, _: str) -> str:
         loop.state.paused = True
+        self._engine.network.forget(loop)
         self._undone_by("unpause", loop)
         return f"{loop.name} is paused, and not looking."
 
@@ -113,7 +118,7 @@ class Controls:
         return f"{loop.name} is looking again."
 
     def _cancel(self, loop: Loop, _: str) -> str:
-        self._engine.roster.cancel(loop)
+        self._engine.roster.end(loop, endings.cancelled(loop.state))
 
         def undo() -> str:
             self._engine.roster.restore([loop.key], loop.env)
@@ -130,7 +135,8 @@ class Controls:
             if duration
             else LIFETIME
         )
-        self._engine.roster.set_lifetime(loop.state, lifetime)
+        lineage.set_lifetime(loop.state, lifetime, self._engine.clock.now())
+        loop.expiring = False
         return f"Renewed {loop.name}: {expiry_words(loop.state.expires_at)}."
 
     def _snooze(self, loop: Loop, duration: str) -> str:
@@ -174,9 +180,7 @@ class Controls:
     def _set_rules(self, key: str, rules: list[str]) -> None:
         loop = self.find(key)
         loop.state.ignore = rules
-        self._engine.roster.stop([loop])
-        for restored in self._engine.roster.restore([key], loop.env):
-            restored.announced = True
+        self._engine.roster.reopen(loop)
 
     def _answer(self, loop: Loop, decision: Decision, identity: str) -> str:
         question = self._engine.approvals.answer(loop, decision, identity)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import resource
 import traceback
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from ronde.engine.advice import Advisor
 from ronde.engine.approvals import Approvals
 from ronde.engine.consulting import Consultant
 from ronde.engine.controls import Controls
-from ronde.engine.following import FollowedFile
+from ronde.engine.following import FollowedFile, no_longer_in
 from ronde.engine.loop import Loop
 from ronde.engine.network import Network
 from ronde.engine.outbox import Outbox
@@ -93,11 +93,24 @@ class Engine:
         self.pulse.start()
 
     def start(self, specs: Sequence[Spec], origin: Origin) -> list[Loop]:
-        loops = self.roster.start(specs, origin)
+        dropping = no_longer_in(self.roster, origin.source, specs) if origin.source else ()
+        loops = self.roster.start(specs, origin, dropping=dropping)
         if origin.source and self.mode == "live":
             self.unfollow([origin.source])
-            self._files[origin.source] = FollowedFile(self, specs, origin)
+            states = [loop.state for loop in loops]
+            self._files[origin.source] = FollowedFile(self, states, origin, specs[0].folder)
         self.send_owed()
+        return loops
+
+    def restore(self, keys: Sequence[str], env: Mapping[str, str]) -> list[Loop]:
+        """Bring back stopped loops, and follow their files again."""
+        loops = self.roster.restore(keys, env)
+        for loop in loops:
+            if (source := loop.state.source) and source not in self._files:
+                states = [state for state in self.roster.states() if state.source == source]
+                origin = Origin(loop.env, source, loop.state.kept)
+                self._files[source] = FollowedFile(self, states, origin, loop.spec.folder)
+                self._files[source].catch_up(loop.state.looked_at or loop.state.started_at)
         return loops
 
     def send_owed(self) -> None:
@@ -142,7 +155,7 @@ class Engine:
 
     def loop_changed(self, loop: Loop) -> None:
         for listener in self.loop_listeners:
-            listener(loop)
+            listener(self.roster.current(loop))
 
     def context_for(self, loop: Loop) -> Context:
         return Context(

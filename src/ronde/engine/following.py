@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ronde.engine.incidents import new_id
-from ronde.engine.roster import Origin
+from ronde.engine.loop import Loop
+from ronde.engine.roster import Origin, Roster
 from ronde.model.errors import UsageError
 from ronde.model.events import Finding
 from ronde.model.spec import Spec
-from ronde.spec.identity import key_of
+from ronde.model.state import LoopState
+from ronde.spec.identity import key_of, wording_of
 
 if TYPE_CHECKING:
     from ronde.engine.engine import Engine
@@ -18,12 +20,19 @@ if TYPE_CHECKING:
 _POLL = 0.5
 
 
+def no_longer_in(roster: Roster, source: str, specs: Sequence[Spec]) -> list[Loop]:
+    keys = set(map(key_of, specs))
+    return [loop for loop in roster.live() if loop.state.source == source and loop.key not in keys]
+
+
 class FollowedFile:
-    def __init__(self, engine: "Engine", specs: Sequence[Spec], origin: Origin) -> None:
+    def __init__(
+        self, engine: "Engine", states: Sequence[LoopState], origin: Origin, folder: str
+    ) -> None:
         self._engine = engine
         self._origin = origin
-        self._folder = specs[0].folder
-        self._specs = {key_of(spec): spec for spec in specs}
+        self._folder = folder
+        self._written = {state.key: state.written for state in states}
         self._loaded = self._seen = self._stamp()
         self._mistake = ""
         self._thread = ""
@@ -31,6 +40,11 @@ class FollowedFile:
 
     def stop(self) -> None:
         self._timer.cancel()
+
+    def catch_up(self, since: float) -> None:
+        """Reload the file if it was saved after that time, while nobody followed it."""
+        if self._loaded and self._loaded[0] / 1e9 > since:
+            self._loaded = ()
 
     def _stamp(self) -> tuple[int, ...]:
         try:
@@ -54,16 +68,11 @@ class FollowedFile:
         from ronde.spec.loopfile import load_loops
 
         roster, path = self._engine.roster, Path(self._origin.source)
-        specs = {
-            key_of(spec): spec for spec in load_loops(path, self._folder, self._engine.settings)
-        }
-        for loop in roster.live():
-            if loop.state.source == self._origin.source and loop.key not in specs:
-                roster.cancel(loop, f"It is no longer in {path.name}.")
-        roster.start(
-            [spec for key, spec in specs.items() if self._specs.get(key) != spec], self._origin
-        )
-        self._specs = specs
+        specs = load_loops(path, self._folder, self._engine.settings)
+        edited = [spec for spec in specs if self._written.get(key_of(spec)) != wording_of(spec)]
+        dropping = no_longer_in(roster, self._origin.source, specs)
+        roster.start(edited, self._origin, dropping=dropping)
+        self._written = {key_of(spec): wording_of(spec) for spec in specs}
         if self._mistake:
             self._mistake = ""
             finding = Finding(

@@ -8,7 +8,7 @@ from ronde.model.errors import CannotSee
 from ronde.model.events import EventType, Finding
 from ronde.model.judgement import Judgement, Problem
 from ronde.model.state import Incident, Standing
-from ronde.model.times import moment, span
+from ronde.model.times import from_to, span
 from ronde.watches.base import digest
 
 
@@ -93,8 +93,7 @@ def _closing(incident: Incident, closing: EventType, lead: str, at: float) -> Fi
     return Finding(
         type=closing,
         title=incident.recovery,
-        detail=f"{lead} for {span(lasted)}{unwatched}, "
-        f"from {moment(incident.since, at)} to {moment(at, at)}.",
+        detail=f"{lead} for {span(lasted)}{unwatched}, {from_to(incident.since, at)}.",
         data=incident.data | {"duration": round(lasted, 1)},
         thread=incident.thread,
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ronde.model.clock import Timer
+from ronde.model.events import Finding
 from ronde.model.question import Question
 from ronde.model.spec import Spec
 from ronde.model.state import LoopState
@@ -23,14 +24,13 @@ if TYPE_CHECKING:
     from ronde.engine.engine import Engine
 
 _SPARK_POINTS = 8
+_MOST_EXCUSES = 2  # or a look that itself stalls the process would fail in silence for ever
 
 
 class Loop:
     """`state` and `memory` are stored; the rest lasts as long as this process."""
 
-    def __init__(
-        self, engine: "Engine", state: LoopState, memory: bytes, env: Mapping[str, str]
-    ) -> None:
+    def __init__(self, engine: "Engine", state: LoopState, env: Mapping[str, str]) -> None:
         self.engine = engine
         self.state = state
         self.key = state.key
@@ -39,7 +39,7 @@ class Loop:
         self.watch_class = registry.load(state.spec.kind)
         self.kind = self.watch_class.kind
         self.cadence = cadence_of(state.spec)
-        self.memory: Any = self.decode_memory(memory)
+        self.memory: Any = self.watch_class.memory_type()
         self.live = False
         self.next_at: float | None = None
         self.slot_at: float | None = None  # the next regular turn of a fixed loop
@@ -50,6 +50,8 @@ class Loop:
         self.announced = False
         self.misses = 0  # failed looks in a row
         self.interruptions = 0  # the count of the pulse when the look began
+        self.excuses = 0  # looks in a row that an interruption broke
+        self.expiring = False  # its last turn has begun; that may still ask for rechecks
         self.woken = False  # asked for a turn while taking one
         self.looking_since: float | None = None
         self.latencies: deque[int] = deque(maxlen=_SPARK_POINTS)
@@ -61,6 +63,12 @@ class Loop:
     @property
     def name(self) -> str:
         return self.state.name
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether a sleep or a stop during this look excuses its failure."""
+        broken = self.engine.pulse.interruptions != self.interruptions
+        return broken and self.excuses < _MOST_EXCUSES
 
     @cached_property
     def context(self) -> Context:
@@ -74,9 +82,22 @@ class Loop:
     def target(self) -> str:
         return one_line(self.watch_class.shown_target(self.spec), 300)
 
-    def decode_memory(self, packed: bytes) -> Any:
+    def recall(self, packed: bytes) -> None:
+        """Take a stored memory. One that is damaged, or of another version, is given up."""
         memory_type = self.watch_class.memory_type
-        return msgspec.msgpack.decode(packed, type=memory_type) if packed else memory_type()
+        self.memory = memory_type()
+        try:
+            if packed:
+                self.memory = msgspec.msgpack.decode(packed, type=memory_type)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            finding = Finding(
+                type="warning",
+                severity="warning",
+                title=f"{self.name} cannot read its stored baseline, and takes a new one",
+                detail="A change since its last look goes untold.",
+            )
+            self.engine.recorder.save(self, memory=True)
+            self.engine.tell(self, [finding])
 
     def packed_memory(self) -> bytes:
         return msgspec.msgpack.encode(self.memory)

@@ -104,7 +104,7 @@ class Network:
 
     def adopt(self, loop: Loop) -> None:
         """A loop that was offline when it stopped: the outage has been told."""
-        if loop.state.health == "offline":
+        if loop.state.health == "offline" and not loop.state.paused:
             self._offline.add(loop.key)
 
     def lost(self, loop: Loop, sign: str) -> None:
@@ -141,4 +141,5 @@ class Network:
             self._engine.tell(loop, [finding], shared=True)
 
     def forget(self, loop: Loop) -> None:
+        """It looks no more, so it must not keep the outage open for the others."""
         self._offline.discard(loop.key)

@@ -87,7 +87,7 @@ class Outbox:
         stored = engine.roster.stored.get(key)
         if not (stored and engine.attended and registry.is_kind(stored.state.spec.kind)):
             return None  # the state files of `run` hold no options
-        return Loop(engine, stored.state, b"", {**os.environ, "PATH": stored.state.path})
+        return Loop(engine, stored.state, {**os.environ, "PATH": stored.state.path})
 
     def _place(self, notices: Iterable[Notice]) -> None:
         known: dict[str, dict[str, Channel]] = {}

@@ -13,7 +13,7 @@ from ronde.model.clock import Timer
 from ronde.model.events import Event, Finding
 from ronde.model.limits import MAX_DETAIL_CHARS, MAX_TITLE_CHARS
 from ronde.model.spec import Spec
-from ronde.model.state import Delivery, Standing
+from ronde.model.state import Delivery, LoopState, Standing
 from ronde.store.database import Batch, CannotSave, Database
 from ronde.text.clean import clean, one_line, shorten
 from ronde.text.secrets import hide_by_shape
@@ -51,11 +51,12 @@ class Recorder:
         self, loop: Loop | None, findings: Sequence[Finding], *, shared: bool
     ) -> list[Event]:
         """`shared` events are about all loops; they go out through this one's channels."""
-        events = []
-        for finding in findings:
-            self.last_number += 1
-            event = self._event(loop, finding, self.last_number, shared)
-            events.append(event)
+        events = [
+            self._event(loop, finding, number, shared)
+            for number, finding in enumerate(findings, self.last_number + 1)
+        ]
+        self.last_number += len(events)
+        for event in events:
             if loop and event.notice:
                 self._batch.deliveries += self._engine.outbox.route(loop, event)
         self._batch.events += events
@@ -75,10 +76,23 @@ class Recorder:
         self._write_soon()
 
     def save(self, loop: Loop, *, memory: bool = False) -> None:
+        self._write_soon()
+        if self._engine.roster.current(loop) is not loop:
+            return
         self._dirty[loop.key] = loop
+        self._quiet.pop(loop.key, None)
         self._batch.forgotten.discard(loop.key)
         if memory and self._database:
             self._batch.memories[loop.key] = loop.packed_memory()
+
+    def remember(self, loop: Loop, memory: object) -> None:
+        """Give the loop a new memory. If that cannot be stored, it raises and keeps the old."""
+        self._batch.memories[loop.key] = msgspec.msgpack.encode(memory)
+        loop.memory = memory
+        self.save(loop)
+
+    def save_stopped(self, state: LoopState) -> None:
+        self._batch.states[state.key] = msgspec.json.encode(state)
         self._write_soon()
 
     def forget(self, key: str) -> None:
@@ -129,7 +143,7 @@ class Recorder:
                 batch, shown, dirty = self._batch, self._shown, self._dirty
                 self._batch, self._shown, self._dirty = Batch(), [], {}
                 if self._database:
-                    batch.states = {key: self._encode(loop) for key, loop in dirty.items()}
+                    batch.states |= {key: self._encode(loop) for key, loop in dirty.items()}
                     await self._commit(self._database, batch)
                 for event in shown:
                     for listener in self.listeners:
@@ -144,7 +158,7 @@ class Recorder:
         state = loop.state
         if not self._store_specs:
             # The line or file is given anew for each run, and a state file may travel.
-            state = replace(state, spec=Spec(state.spec.kind, loop.target), path="")
+            state = replace(state, spec=Spec(state.spec.kind, loop.target), path="", source="")
         return msgspec.json.encode(state)
 
     async def _commit(self, database: Database, batch: Batch) -> None:
@@ -219,10 +233,11 @@ class Recorder:
 
 def _safe_data(value: Any, safe: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {name: _safe_data(item, safe) for name, item in value.items()}
+        return {safe(str(name)): _safe_data(item, safe) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_safe_data(item, safe) for item in value]
-    return safe(value) if isinstance(value, str) else value
+    # What JSON cannot hold would fail the commit, which other loops share.
+    return value if isinstance(value, int | float | None) else safe(str(value))
 
 
 def _cannot_save(database: Database, error: CannotSave) -> Finding:

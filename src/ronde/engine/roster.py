@@ -1,38 +1,29 @@
 """Which loops exist: starting, restoring, stopping and ending them."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ronde.engine import incidents
+from ronde.engine import endings, incidents, lineage
 from ronde.engine.loop import Loop
+from ronde.engine.naming import Names, check_room
 from ronde.model.errors import UsageError
 from ronde.model.events import Event, Finding
 from ronde.model.judgement import Ending
-from ronde.model.limits import MAX_LOOPS
-from ronde.model.settings import Settings
 from ronde.model.spec import Spec
 from ronde.model.state import LoopState
-from ronde.model.times import DAY, moment
+from ronde.model.times import DAY
 from ronde.spec.cadence import lifetime_of
-from ronde.spec.identity import key_of, name_of, subject_of
-from ronde.spec.line import parse_line
-from ronde.spec.spending import limit_reached
+from ronde.spec.identity import key_of, name_of, subject_of, wording_of
 from ronde.store.database import Stored
-from ronde.watches import registry
-from ronde.watches.base import digest
-from ronde.watches.budget import Limits
-from ronde.watches.common import COMMON
 
 if TYPE_CHECKING:
     from ronde.engine.engine import Engine
 
 _FORGOTTEN_AFTER = 30 * DAY
-_OWN_TO_A_LOOP = ("every", "cron", "min", "max", "timeout")
-_INHERITED = {option.name for option in COMMON if option.name not in _OWN_TO_A_LOOP}
 _MOST_ENDED = 200  # kept at hand, for undo and for deliveries
 
 
@@ -49,157 +40,143 @@ class Roster:
         self._engine = engine
         self.loops: dict[str, Loop] = {}  # started in this process; some have ended since
         self.stored: dict[str, Stored] = {}  # the others
+        self._ended: dict[str, Loop] = {}  # those of `loops` that have ended, oldest first
 
     def live(self) -> list[Loop]:
         return [loop for loop in self.loops.values() if loop.live]
+
+    def states(self) -> list[LoopState]:
+        stored = [row.state for row in self.stored.values()]
+        return stored + [loop.state for loop in self.loops.values()]
+
+    def current(self, loop: Loop) -> Loop:
+        """An edit replaces a loop, whose turn or advice may take a moment to wind down."""
+        return self.loops.get(loop.key, loop)
 
     def load(self, rows: Sequence[Stored]) -> None:
         now = self._engine.clock.now()
         for row in rows:
             state = row.state
-            if (
-                not state.kept
-                and now - max(state.stopped_at or 0, state.looked_at or 0, state.started_at)
-                > _FORGOTTEN_AFTER
-                and self._engine.attended
-            ):
+            idle = now - max(state.stopped_at or 0, state.looked_at or 0, state.started_at)
+            awaited = state.kept and not state.ended
+            if self._engine.attended and idle > _FORGOTTEN_AFTER and not awaited:
                 self._engine.recorder.forget(state.key)
             else:
                 self.stored[state.key] = row
 
-    def start(self, specs: Sequence[Spec], origin: Origin) -> list[Loop]:
-        """Start these loops, or update the ones that are running. All of them or none."""
-        keyed = {key_of(spec): spec for spec in specs}
-        names = {loop.name.casefold(): loop for loop in self.live()}
-        self._check_room(keyed, names, origin)
-        taken = set(names) | {spec.text("name").casefold() for spec in specs}
-        suffixes: dict[str, int] = {}
-        loops, due = [], []
-        for key, spec in keyed.items():
-            running = self.loops.get(key)
-            running = running if running and running.live else None
-            name = running.name if running and "name" not in spec.options else name_of(spec)
-            if not running and "name" not in spec.options:
-                name = _free_name(name, taken, suffixes)
-            loop = self._admit(key, name, spec, origin, running)
-            loops.append(loop)
-            if loop is not running and not loop.state.ended:
-                due.append(loop)
-        self._launch(due)
-        return loops
+    def start(
+        self, specs: Sequence[Spec], origin: Origin, *, dropping: Sequence[Loop] = ()
+    ) -> list[Loop]:
+        """Start these loops, or update the ones that are running. All of it or nothing.
 
-    def _check_room(self, keyed: dict[str, Spec], names: dict[str, Loop], origin: Origin) -> None:
-        if len(keyed.keys() | {loop.key for loop in names.values()}) > MAX_LOOPS:
-            raise UsageError(f"that would be more than {MAX_LOOPS:,} loops. Cancel some first.")
+        `dropping` are loops that were taken out of the file.
+        """
+        keyed = {key_of(spec): spec for spec in specs}
+        dropped = {loop.key for loop in dropping}
+        staying = {loop.key: loop for loop in self.live() if loop.key not in dropped}
+        check_room(keyed, [loop.state for loop in staying.values()], origin.source)
+        for loop in dropping:
+            self.end(loop, endings.cancelled(loop.state, f"It is no longer in {origin.source}."))
+        names = _names_of(staying.values())
+        for spec in specs:
+            names.reserve(spec.text("name"), spec.kind)
+        loops = []
         for key, spec in keyed.items():
-            other = names.get(spec.text("name").strip().casefold())
-            if other is None or (
-                other.key == key and origin.source and origin.source == other.state.source
-            ):
-                continue
-            if other.key != key or other.state.subject != subject_of(spec):
-                raise UsageError(
-                    f'a loop named "{other.name}" is already running. '
-                    "Cancel it, or choose another name."
-                )
+            running, name = staying.get(key), name_of(spec)
+            if "name" not in spec.options:
+                name = running.name if running else names.take(name, spec.kind)
+            loops.append(self._admit(key, name, spec, origin, running))
+        self._launch([loop for loop in loops if not loop.live and not loop.state.ended])
+        return loops
 
     def _admit(self, key: str, name: str, spec: Spec, origin: Origin, running: Loop | None) -> Loop:
         engine, now = self._engine, self._engine.clock.now()
-        written = digest(spec.kind, spec.target, sorted(spec.options.items()))
+        written = wording_of(spec)
         if running and running.state.written == written and running.env == origin.env:
             running.state.kept |= origin.kept
             running.state.source = origin.source
             engine.recorder.save(running)
             engine.loop_changed(running)
             return running
-        before = self._take(key)
         state = LoopState(
             key=key, name=name, spec=spec, subject=subject_of(spec), written=written, started_at=now
         )
-        self._set_expiry(state)
-        memory = b""
-        if before and self._carries_on(before.state, state, origin, bool(running)):
-            old, memory = before.state, before.memory
-            same_expiry = (
-                old.spec.text("expires") == spec.text("expires")
-                if running
-                else old.written == written
-            )
-            state = replace(
-                old, name=name, spec=spec, written=written, paused=old.paused and bool(running)
-            )
-            if old.became:
-                state.name, state.spec = old.name, self._successor(spec, old.became)
-            typed_again = engine.attended and not running
-            if not same_expiry or typed_again or (old.ended == "expired" and engine.mode == "live"):
-                state.ended, state.started_at = None, old.started_at if running else now
-                self._set_expiry(state)
+        lineage.set_lifetime(state, lifetime_of(spec, by_default=engine.expires_by_default), now)
+        once = engine.mode == "once"
+        occasion = lineage.Occasion(
+            running=bool(running),
+            attended=engine.attended,
+            once=once,
+            from_file=bool(origin.source),
+        )
+        before, memory = self._take(key), b""
+        if before and (carried := lineage.carried_on(before.state, state, occasion)):
+            state, memory = carried, before.memory
         state.path, state.source = origin.env.get("PATH", ""), origin.source
         state.kept = origin.kept or bool(running and running.state.kept)
-        loop = self.loops[key] = Loop(engine, state, memory, origin.env)
-        loop.announced = (
-            bool(memory or state.looked_at or state.health != "waiting") and engine.mode == "once"
-        )
-        engine.recorder.save(loop, memory=before is not None and not memory)
+        loop = self._enrol(state, memory, origin.env)
+        loop.announced = once and bool(memory or state.looked_at or state.health != "waiting")
+        if before and not memory:
+            engine.recorder.save(loop, memory=True)
         return loop
-
-    def _carries_on(self, old: LoopState, new: LoopState, origin: Origin, running: bool) -> bool:
-        """Whether this is the old loop with its memory, or a new one that has the same key."""
-        kind = registry.load(new.spec.kind).kind
-        edited = old.written != new.written
-        if old.subject != new.subject or (edited and (old.became or kind.timing)):
-            return False
-        has_own_end = not kind.wait_until
-        if self._engine.attended:
-            return running or not (
-                has_own_end or old.ended in ("done", "failed", "limit", "cancelled")
-            )
-        if old.ended in (None, "expired"):
-            return True
-        if not edited and old.ended == "limit" and limit_reached(old.spend, Limits.of(new.spec)):
-            return True  # or a service that restarts would spend without end
-        return not edited and (self._engine.mode == "once" or bool(origin.source))
-
-    def _set_expiry(self, state: LoopState) -> None:
-        lifetime = lifetime_of(state.spec, by_default=self._engine.expires_by_default)
-        self.set_lifetime(state, lifetime)
-
-    def set_lifetime(self, state: LoopState, lifetime: float | None) -> None:
-        state.expires_at = lifetime and self._engine.clock.now() + lifetime
-        state.expiry_warned = lifetime is not None and lifetime <= DAY
 
     def _take(self, key: str) -> Stored | None:
         if loop := self.loops.pop(key, None):
+            self._ended.pop(key, None)
             self._halt(loop)
             return Stored(loop.state, loop.packed_memory())
-        return self.stored.pop(key, None)
+        row = self.stored.pop(key, None)
+        if row and row.state.looked_at and self._engine.mode == "live":
+            since = max(row.state.looked_at, row.state.stopped_at or 0)
+            gap = max(0.0, self._engine.clock.now() - since)
+            row.state.standing = incidents.shifted(row.state.standing, unwatched=gap)
+        return row
+
+    def _enrol(self, state: LoopState, memory: bytes, env: Mapping[str, str]) -> Loop:
+        loop = self.loops[state.key] = Loop(self._engine, state, env)
+        self._engine.recorder.save(loop)
+        loop.recall(memory)
+        return loop
 
     def restore(self, keys: Sequence[str], env: Mapping[str, str]) -> list[Loop]:
         """Bring back stopped or ended loops, with their memory."""
-        taken = {loop.name.casefold() for loop in self.live()}
-        suffixes: dict[str, int] = {}
+        names = _names_of(self.live())
         loops = []
-        for key in keys:
+        for key in dict.fromkeys(keys):
             if (key in self.loops and self.loops[key].live) or not (row := self._take(key)):
                 continue
-            row.state.ended = None
-            row.state.name = _free_name(row.state.name, taken, suffixes)
+            row.state.ended, row.state.name = None, names.take(row.state.name, row.state.spec.kind)
             own_env = {**env, "PATH": row.state.path} if row.state.path else env
-            loops.append(Loop(self._engine, row.state, row.memory, own_env))
-            self.loops[key] = loops[-1]
-            self._engine.recorder.save(loops[-1])
+            loops.append(self._enrol(row.state, row.memory, own_env))
         self._launch(loops)
         return loops
 
+    def reopen(self, loop: Loop) -> None:
+        """Go on in silence with a new watch, since the loop's rules have changed."""
+        self._take(loop.key)
+        reopened = self._enrol(loop.state, loop.packed_memory(), loop.env)
+        reopened.announced = loop.announced
+        self._launch([reopened])
+
+    def transform(self, loop: Loop, line: str) -> None:
+        """Go on as the loop that `line` describes, under the same key."""
+        try:
+            spec = lineage.successor(loop.state.spec, line)
+        except UsageError as error:
+            finding = Finding(title=f"{loop.name} could not go on", detail=f"{line}: {error}")
+            self.end(loop, Ending("failed", finding))
+            return
+        self._take(loop.key)
+        name = _names_of(self.live()).take(name_of(spec), spec.kind)
+        state = replace(loop.state, spec=spec, became=line, name=name, looked_at=None, summary="")
+        state.snooze = state.snooze and replace(state.snooze, memory=b"")
+        successor = self._enrol(state, b"", loop.env)
+        self._engine.recorder.save(successor, memory=True)
+        self._launch([successor])
+
     def _launch(self, loops: Sequence[Loop]) -> None:
-        now = self._engine.clock.now()
         for loop in loops:
-            state = loop.state
-            if state.looked_at and self._engine.mode == "live":
-                state.standing = incidents.shifted(
-                    state.standing, unwatched=max(0.0, now - state.looked_at)
-                )
-            loop.live, state.stopped_at = True, None
+            loop.live, loop.state.stopped_at = True, None
             self._engine.network.adopt(loop)
         self._engine.scheduler.run_now(loops)
 
@@ -223,88 +200,30 @@ class Roster:
             self._engine.recorder.save(loop)
 
     def end(self, loop: Loop, ending: Ending, *, beside: Sequence[Event] = ()) -> list[Event]:
-        """One change, one notice: beside another notice, the ending only joins its thread."""
-        told = next((event for event in reversed(beside) if event.notice), None)
-        finding = ending.finding
-        loop.state.ended, loop.state.snooze = ending.reason, None
-        loop.state.stopped_at = self._engine.clock.now()
-        last_word = replace(
-            finding,
-            type="ended",
-            severity="error" if ending.reason == "failed" else finding.severity,
-            data=finding.data | {"reason": ending.reason},
-            notice=finding.notice and told is None,
-            thread=told.thread if told else finding.thread,
-        )
-        events = self._engine.tell(loop, [last_word])
-        self._halt(loop, follow_ups=ending.reason == "cancelled")
-        if self._engine.attended:
-            ended = [other for other in self.loops.values() if other.state.ended]
-            ended.sort(key=lambda other: other.state.stopped_at or 0)
-            for other in ended[:-_MOST_ENDED]:
-                self.stored[other.key] = Stored(self.loops.pop(other.key).state, b"")
-                self._engine.loop_changed(other)
+        """`beside` are the other events of its last turn."""
+        state, cancelled = loop.state, ending.reason == "cancelled"
+        events = self._engine.tell(loop, [endings.last_word(state, ending, beside)])
+        state.ended, state.stopped_at = ending.reason, self._engine.clock.now()
+        state.snooze = state.snooze if cancelled else None  # an undo goes on with it
+        self._halt(loop, follow_ups=cancelled)
+        self._ended[loop.key] = loop
+        if self._engine.attended and len(self._ended) > _MOST_ENDED:
+            oldest = self._ended.pop(next(iter(self._ended)))
+            self.stored[oldest.key] = Stored(self.loops.pop(oldest.key).state, b"")
+            self._engine.loop_changed(oldest)
         return events
-
-    def expire(self, loop: Loop) -> None:
-        finding = Finding(
-            title=f"{loop.name} has expired, and no longer watches",
-            severity="warning",
-            detail=f"It started on {moment(loop.state.started_at)}. "
-            f"Last seen: {loop.state.summary}",
-            proposal="Start it again to go on; --expires never keeps it running.",
-        )
-        self.end(loop, Ending("expired", finding))
-
-    def cancel(self, loop: Loop, why: str = "") -> None:
-        finding = Finding(title=f"{loop.name} was cancelled", detail=why, notice=False)
-        self.end(loop, Ending("cancelled", finding))
-
-    def transform(self, loop: Loop, line: str) -> None:
-        """Go on as the loop that `line` describes, under the same key."""
-        try:
-            spec = self._successor(loop.state.spec, line)
-        except UsageError as error:
-            finding = Finding(title=f"{loop.name} could not go on", detail=f"{line}: {error}")
-            self.end(loop, Ending("failed", finding))
-            return
-        self._take(loop.key)
-        taken = {other.name.casefold() for other in self.live()}
-        state = replace(
-            loop.state,
-            spec=spec,
-            became=line,
-            name=_free_name(name_of(spec), taken, {}),
-            looked_at=None,
-            summary="",
-        )
-        successor = self.loops[loop.key] = Loop(self._engine, state, b"", loop.env)
-        self._engine.recorder.save(successor, memory=True)
-        self._launch([successor])
-
-    def _successor(self, spec: Spec, line: str) -> Spec:
-        inherited = {name: value for name, value in spec.options.items() if name in _INHERITED}
-        return parse_line(line, spec.folder, Settings(defaults=inherited))
 
     def sweep(self) -> None:
         """Remove the working folders of loops that can no longer come back."""
-        now = self._engine.clock.now()
-        states = [row.state for row in self.stored.values()] + [
-            loop.state for loop in self.loops.values()
-        ]
-        needed = {
-            state.key for state in states if not state.ended and (state.expires_at or now) >= now
-        }
-        work = self._engine.work
+        now, work = self._engine.clock.now(), self._engine.work
+        needed = {s.key for s in self.states() if not s.ended and (s.expires_at or now) >= now}
         for folder in work.iterdir() if work.is_dir() else ():
             if folder.is_dir() and folder.name not in needed:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _free_name(name: str, taken: set[str], suffixes: dict[str, int]) -> str:
-    free = name
-    while free.casefold() in taken:
-        suffixes[name] = suffixes.get(name, 1) + 1
-        free = f"{name}-{suffixes[name]}"
-    taken.add(free.casefold())
-    return free
+def _names_of(loops: Iterable[Loop]) -> Names:
+    names = Names()
+    for loop in loops:
+        names.reserve(loop.name, loop.kind.name)
+    return names

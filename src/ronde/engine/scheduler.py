@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ronde.engine import incidents, pacing
+from msgspec.structs import replace
+
+from ronde.engine import endings, incidents, pacing
 from ronde.engine.loop import Loop
 from ronde.engine.turn import Turn
 from ronde.model.events import Finding
 from ronde.model.judgement import Pace
-from ronde.model.times import DAY, iso, moment, span
+from ronde.model.times import DAY, from_to, iso, moment, span
 
 if TYPE_CHECKING:
     from ronde.engine.engine import Engine
@@ -64,7 +66,7 @@ class Scheduler:
         idle = loop.turn is None
         moments = [
             loop.next_at if idle and not state.paused else None,
-            state.expires_at if idle else None,
+            state.expires_at if idle and (state.paused or not loop.expiring) else None,
             self._warning_at(loop),
             state.snooze.until if state.snooze and idle else None,
         ]
@@ -87,26 +89,28 @@ class Scheduler:
             state.expiry_warned = True
             self._engine.tell(loop, [] if expired else [_expiry_warning(loop, now)])
         if loop.turn is None:
-            if state.snooze and state.snooze.until <= now:
-                self._engine.snoozer.wake(loop)
             if expired and state.paused:
-                self._engine.roster.expire(loop)
-            elif expired or (loop.next_at and loop.next_at <= now and not state.paused):
-                self._begin(loop, last=expired)
+                self._engine.roster.end(loop, endings.expired(state))
+                return
+            if state.snooze and (expired or state.snooze.until <= now):
+                self._engine.snoozer.wake(loop)
+            if expired or (loop.next_at and loop.next_at <= now and not state.paused):
+                loop.expiring = expired
+                self._begin(loop)
                 return
         self.arm(loop)
 
-    def _begin(self, loop: Loop, *, last: bool) -> None:
+    def _begin(self, loop: Loop) -> None:
         loop.looking_since = now = self._clock.now()
         reached = now + _EARLY if loop.slot_at else now
         loop.next_at = loop.slot_at = pacing.next_slot(loop.cadence, loop.slot_at, reached)
-        loop.turn = self._engine.spawn(self._take_turn(loop, last))
+        loop.turn = self._engine.spawn(self._take_turn(loop))
 
-    async def _take_turn(self, loop: Loop, last: bool) -> None:
+    async def _take_turn(self, loop: Loop) -> None:
         # Most looks are over at once; only a slow one is worth showing as under way.
         shown = self._clock.call_later(_SLOW_LOOK, lambda: self.arm(loop))
         try:
-            await Turn(self._engine, loop).take(last=last)
+            await Turn(self._engine, loop).take()
         finally:
             shown.cancel()
             loop.turn, loop.looking_since, loop.progress = None, None, ""
@@ -131,7 +135,7 @@ class Scheduler:
 def unwatched(start: float, end: float, reason: str, *, notice: bool = False) -> Finding:
     return Finding(
         type="warning",
-        title=f"Unwatched for {span(end - start)}, from {moment(start, end)} to {moment(end, end)}",
+        title=f"Unwatched for {span(end - start)}, {from_to(start, end)}",
         detail=f"ronde {reason}. Each loop that missed turns takes one now.",
         data={"unwatched": round(end - start), "from": iso(start), "to": iso(end)},
         notice=notice,
@@ -146,6 +150,7 @@ def _set_back(loop: Loop, moved: float) -> None:
         loop.slot_at = loop.slot_at and loop.slot_at + moved
         loop.next_at = loop.next_at and loop.next_at + moved
     loop.held_until += moved
+    state.snooze = state.snooze and replace(state.snooze, until=state.snooze.until + moved)
     state.moved_at = state.moved_at and state.moved_at + moved
     state.standing = incidents.shifted(state.standing, clock_moved=moved)
 

@@ -30,7 +30,7 @@ class LoopServices:
     async def verify_online(self, failure: Unreachable) -> None:
         pulse = self._engine.pulse
         pulse.check()
-        if pulse.just_woke or pulse.interruptions != self._loop.interruptions:
+        if pulse.just_woke or self._loop.interrupted:
             raise failure  # the turn knows to excuse it
         await self._engine.network.verify(self._loop, failure)
 

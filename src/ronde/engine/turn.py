@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
-from ronde.engine import goals, incidents, pacing
+from ronde.engine import endings, goals, incidents, pacing
 from ronde.engine.explaining import Inquiry
 from ronde.engine.loop import Loop
 from ronde.model.errors import CannotSee, Offline, OutOfBudget, RondeError, Unreachable
@@ -34,44 +34,66 @@ class Turn:
         self._soon: Pace | None = None
         self._hold: Pace | None = None
         self._unsettled = False
+        self._excused = False
+        self._becomes = ""
         self._seen = ""
         self._inquiries: list[Inquiry] = []
 
-    async def take(self, *, last: bool) -> None:
+    async def take(self) -> None:
         engine, loop = self._engine, self._loop
         loop.interruptions = engine.pulse.interruptions
-        becomes = ""
+        # A look that is cancelled may end some other way, when its clean-up fails.
         try:
             judgement = await self._look()
-            if not loop.state.snooze and (
-                opening := incidents.opening(loop.state.standing, judgement)
-            ):
+            opening = incidents.opening(loop.state.standing, judgement)
+            if opening and loop.live and not loop.state.snooze:
                 self._inquiries = await Inquiry.open(engine, loop, opening)
-            self._accept(judgement)
-            becomes = judgement.becomes
-        except Offline as outage:
-            engine.network.lost(loop, str(outage))
-            self._soon = _OFFLINE
-        except OutOfBudget as limit:
-            title = f"{loop.name} reached its limit"
-            self._ending = Ending(
-                "limit", Finding(title=title, severity="warning", detail=str(limit))
-            )
-        except CannotSee as failure:
-            engine.pulse.check()
-            if engine.pulse.interruptions != loop.interruptions:
-                self._soon, self._unsettled = _INTERRUPTED, True
-            elif engine.pulse.just_woke and failure.transient:
-                self._soon, self._unsettled = _WAKING, True
-            else:
-                self._miss(failure)
-        except RondeError as failure:
-            self._miss(CannotSee(str(failure)))
+            if loop.live:
+                self._accept(judgement)
+        except Exception as error:
+            if loop.live:
+                self._fail(error)
+        if not loop.live:
+            return
+        try:
+            self._conclude()
         except Exception as fault:
-            self._miss(engine.fault(loop, fault))
-        self._conclude(last and not self._unsettled)
-        if becomes and loop.live:
-            engine.roster.transform(loop, becomes)
+            self._give_up(fault)
+
+    def _fail(self, error: Exception) -> None:
+        engine, loop = self._engine, self._loop
+        if isinstance(error, Offline):
+            engine.network.lost(loop, str(error))
+            self._soon = _OFFLINE
+        elif isinstance(error, OutOfBudget):
+            title = f"{loop.name} reached its limit"
+            finding = Finding(title=title, severity="warning", detail=str(error))
+            self._ending = Ending("limit", finding)
+        elif not isinstance(error, RondeError):
+            self._miss(engine.fault(loop, error))
+        elif not isinstance(error, CannotSee):
+            self._miss(CannotSee(str(error)))
+        elif excuse := self._excuse(error):
+            self._soon, self._unsettled, self._excused = excuse, True, True
+        else:
+            self._miss(error)
+
+    def _excuse(self, failure: CannotSee) -> Pace | None:
+        """A failure that a sleep or a stop may have caused says nothing: look again."""
+        pulse, loop = self._engine.pulse, self._loop
+        pulse.check()
+        if loop.interrupted:
+            loop.excuses += 1
+            return _INTERRUPTED
+        return _WAKING if pulse.just_woke and failure.transient else None
+
+    def _give_up(self, fault: Exception) -> None:
+        """A loop that cannot tell what it sees must not look on as if all were well."""
+        loop = self._loop
+        failure = self._engine.fault(loop, fault)
+        if loop.live:
+            finding = Finding(title=f"{loop.name} has stopped: {failure}", proposal=failure.remedy)
+            self._engine.roster.end(loop, Ending("failed", finding))
 
     async def _look(self) -> Judgement[Any]:
         loop = self._loop
@@ -105,9 +127,9 @@ class Turn:
         first = state.looked_at is None
         standing, findings = incidents.reconcile(state.standing, judgement, now)
         findings += judgement.findings
-        self._ending = judgement.ending
-        if not self._ending and not state.snooze:
-            self._ending = goals.reached(
+        ending = judgement.ending
+        if not ending and not state.snooze:
+            ending = goals.reached(
                 loop.spec,
                 loop.name,
                 judgement,
@@ -117,22 +139,25 @@ class Turn:
             )
         for inquiry in self._inquiries:
             findings = inquiry.include(findings, standing)
-        engine.network.found(loop)
+        if standing.incidents != state.standing.incidents:
+            standing = engine.recorder.safe_standing(loop, standing)
         if judgement.memory is not loop.memory and judgement.memory != loop.memory:
-            loop.memory = judgement.memory
-            engine.recorder.save(loop, memory=True)
+            engine.recorder.remember(loop, judgement.memory)  # the last step that can fail
+        if first:
+            engine.snoozer.take_baseline(loop)
+        engine.network.found(loop)
         if any(finding.type in goals.CHANGES for finding in findings):
+            state.longest_calm = max(state.longest_calm, now - (state.moved_at or now))
             state.moved_at, state.calm_turns = now, 0
         else:
             state.moved_at, state.calm_turns = state.moved_at or now, state.calm_turns + 1
-        if standing.incidents != state.standing.incidents:
-            standing = engine.recorder.safe_standing(loop, standing)
         state.standing, state.looked_at = standing, now
         state.health = "failing" if standing.incidents else "waiting" if judgement.pending else "ok"
         self._summarise(judgement.summary)
         if judgement.latency is not None:
             loop.latencies.append(round(judgement.latency * 1000))
         loop.misses = 0
+        self._ending, self._becomes = ending, judgement.becomes
         self._findings, self._seen = findings, judgement.detail
         self._hint, self._soon, self._hold = judgement.pace, judgement.soon, judgement.hold
         self._unsettled = judgement.unsettled
@@ -141,7 +166,7 @@ class Turn:
         loop, state = self._loop, self._loop.state
         loop.misses += 1
         if failure.retry_after is not None:
-            self._hold = Pace(failure.retry_after, one_line(str(failure), 80))
+            self._hold = Pace(failure.retry_after, one_line(loop.context.clean(str(failure)), 80))
         brief = failure.transient and (failure.retry_after or 0) <= 5
         if (
             brief
@@ -168,20 +193,27 @@ class Turn:
                 hide_by_shape(self._loop.context.secrets.scrub(summary))
             )
 
-    def _conclude(self, last: bool) -> None:
+    def _conclude(self) -> None:
         engine, loop, state = self._engine, self._loop, self._loop.state
         now = engine.clock.now()
+        last = loop.expiring and not self._unsettled
+        if not self._excused:
+            loop.excuses = 0
         regular = None
         if loop.cadence.adaptive:
             calm_for = now - (state.moved_at or now)
             regular = pacing.adaptive(
-                loop.cadence, calm_for=calm_for, calm_turns=state.calm_turns, hint=self._hint
+                loop.cadence,
+                calm_for=calm_for,
+                calm_turns=state.calm_turns,
+                hint=self._hint,
+                longest_calm=state.longest_calm,
             )
         engine.scheduler.plan(loop, regular=regular, soon=self._soon, hold=self._hold)
         findings = self._findings
         if state.snooze and not self._ending and not last:
             findings = engine.snoozer.hold(loop, findings)
-        if not loop.announced:
+        if not loop.announced and not self._excused:
             loop.announced = True
             engine.tell(loop, [self._start()])
             engine.outbox.check(loop)
@@ -191,12 +223,16 @@ class Turn:
         if self._ending:
             events = events + engine.roster.end(loop, self._ending, beside=events)
         elif last:
-            engine.roster.expire(loop)
-        elif engine.mode == "check" or (engine.mode == "once" and not self._unsettled):
+            engine.roster.end(loop, endings.expired(state))
+        elif engine.mode != "live" and not (
+            self._excused or (self._unsettled and engine.mode == "once")
+        ):
             loop.next_at = None
         engine.advisor.consider(loop, events, self._inquiries)
         if engine.verbose:
             engine.recorder.show(loop, self._report(now))
+        if self._becomes and loop.live:
+            engine.roster.transform(loop, self._becomes)
 
     def _start(self) -> Finding:
         loop, state = self._loop, self._loop.state

@@ -17,7 +17,8 @@ STATE_GLYPHS = {
     "asking": "!",
     "ended": "·",
 }
-STATE_TONES: dict[str, Tone] = dict.fromkeys(STATE_GLYPHS, "plain") | {
+STATE_TONES: dict[str, Tone] = {
+    **dict.fromkeys(STATE_GLYPHS, "plain"),
     "ok": "good",
     "failing": "bad",
     "blind": "attention",

@@ -30,7 +30,7 @@ class Snooze(Struct, frozen=True):
     until: float
     memory: bytes
     standing: Standing
-    held: int = 0
+    held: tuple[str, ...] = ()  # a line for each of the last notices
     latest: Finding | None = None  # told instead, for a kind that can't judge again
 
 
@@ -65,6 +65,7 @@ class LoopState(Struct, kw_only=True, omit_defaults=True):
     looked_at: float | None = None
     moved_at: float | None = None
     calm_turns: int = 0
+    longest_calm: float = 0.0  # the longest time that passed before a change
     ignore: list[str] = field(default_factory=list)  # rules added with `i`
     allowed: list[str] = field(default_factory=list)  # rules approved for this loop
     snooze: Snooze | None = None

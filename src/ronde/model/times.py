@@ -68,6 +68,11 @@ def moment(at: float, now: float | None = None, *, seconds: bool = False) -> str
     return f"{time.strftime('%a', local)} {local.tm_mday} {time.strftime('%b', local)} {clock}"
 
 
+def from_to(start: float, end: float) -> str:
+    seconds = end - start < 2 * MINUTE
+    return f"from {moment(start, end, seconds=seconds)} to {moment(end, end, seconds=seconds)}"
+
+
 def iso(at: float) -> str:
     whole, milliseconds = divmod(round(at * 1000), 1000)
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole)) + f".{milliseconds:03}Z"

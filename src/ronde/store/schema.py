@@ -23,6 +23,7 @@ MIGRATIONS = (
     CREATE INDEX events_by_loop ON events (loop);
     CREATE INDEX events_by_thread ON events (thread);
     CREATE INDEX events_unread ON events (number) WHERE unread;
+    CREATE INDEX events_read ON events (key) WHERE NOT unread;
     CREATE TABLE outbox (
         event INTEGER NOT NULL,
         key TEXT,  -- NOT NULL here makes SQLite 3.40's integrity check cry wolf

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote, unquote
 
 from ronde.model.options import VARIABLE
+from ronde.text.clean import clean
 
 HIDDEN = "***"
 _SHORTEST = 4  # hiding anything shorter would shred ordinary text
@@ -25,13 +26,22 @@ _TOKEN_SHAPES = re.compile(
     r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}"
     r"|sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}"
     r"|eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,})"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?"
+)
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?"
 )
 _LABELLED = re.compile(
     r"(://[^/\s:@]{0,200}:)[^/\s]{1,500}(?=@)"
     r"|(\b(?:Bearer|Basic) )(?=[a-z]*[A-Z0-9_.-][\w.~+/=-]*[A-Z0-9=])[\w.~+/=-]{8,}"
-    rf"|((?i:{_CREDENTIAL_WORD})(?:=[\"']?|[\"']?: ?[\"']|: (?=[^\s\"']{{0,40}}\d)))"
+    rf"|((?ai:{_CREDENTIAL_WORD})(?:=[\"']?|[\"']?: ?[\"']|: (?=[^\s\"']{{0,40}}\d))"
+    rf"|--(?:[a-z]{{1,20}}-)?(?:{_CREDENTIAL_WORD}) [\"']?(?=[^\s\"'$]{{0,40}}\d))"
     r"(?!\$\{|\*\*\*)[^\s\"'&,;]{6,}"
+)
+# Each match of _TOKEN_SHAPES and _LABELLED lies on one line, and holds one of these.
+_HINTS = (
+    *(b"ghp_", b"gho_", b"ghu_", b"ghs_", b"ghr_", b"github_pat_", b"glpat-", b"xox", b"sk-"),
+    *(b"k_live_", b"k_test_", b"akia", b"asia", b"aiza", b"eyj", b"@", b"bearer ", b"basic "),
+    *(b"token", b"secret", b"passw", b"passphrase", b"credential", b"key"),
 )
 
 
@@ -100,6 +110,27 @@ def secrets_in(value: str, shape: str) -> Iterator[str]:
 
 def hide_by_shape(text: str) -> str:
     """Hide what looks like a credential even though no loop declared it."""
+    text = _PRIVATE_KEY.sub(HIDDEN, text)
+    pieces, done = [], 0
+    for start, end in _hinted_lines(text):
+        pieces += [text[done:start], _hide_in_lines(text[start:end])]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _hinted_lines(text: str) -> list[tuple[int, int]]:
+    """Searching for plain words is many times faster than the patterns."""
+    folded = text.encode("ascii", "replace").lower() + b"\n"  # a byte for each character
+    lines = set()
+    for hint in _HINTS:
+        end = 0
+        while (found := folded.find(hint, end)) >= 0:
+            end = folded.find(b"\n", found)
+            lines.add((folded.rfind(b"\n", 0, found) + 1, end))
+    return sorted(lines)
+
+
+def _hide_in_lines(text: str) -> str:
     text = _TOKEN_SHAPES.sub(HIDDEN, text)
     return _LABELLED.sub(lambda match: (match[1] or match[2] or match[3]) + HIDDEN, text)
 
@@ -116,9 +147,12 @@ class Scrubber:
     def add(self, secret: str, shown_as: str = HIDDEN) -> None:
         if len(secret) < _SHORTEST or secret in self._shown_as or VARIABLE.search(secret):
             return
-        for form in (secret, quote(secret, safe="", errors="replace"), unquote(secret)):
-            self._shown_as[form] = shown_as
-        if len(self._shown_as) > self._MOST:
+        escaped = secret.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")  # in JSON
+        quoted = quote(secret, safe="", errors="replace")
+        for form in (secret, clean(secret), escaped, quoted, unquote(secret)):
+            if len(form) >= _SHORTEST:
+                self._shown_as[form] = shown_as
+        while len(self._shown_as) > self._MOST:
             del self._shown_as[list(self._shown_as)[self._MOST // 2]]
         self._pattern = None
 

@@ -54,6 +54,16 @@ def test_kept_loops_come_back_after_a_crash_with_their_memory(cli, tmp_path):
     eventually(lambda: "KEY is not set" in cli("log", "keyed").out)
 
 
+def test_bash_completes_paths_and_names_with_a_colon(cli):
+    def offered(words, position):
+        return cli(_RONDE_COMPLETE="bash_complete", COMP_WORDS=words, COMP_CWORD=position).out
+
+    cli("add", "1h", "cmd", "true", "--name", "host:4000")
+    assert offered("ronde skip host : 4", "4") == "plain,4000\n"
+    assert offered("ronde snooze host :", "3") == "plain,4000\n"
+    assert offered("ronde file dr", "2") == "file,dr\n"
+
+
 def test_stop_ends_commands_and_loses_no_loop(cli, tmp_path):
     cli("add", "1h", "cmd", "echo $$ > pid; exec sleep 600", "--name", "slow")
     pid = tmp_path / "pid"

@@ -26,6 +26,9 @@ def main() -> None:
         code = _fail(UsageError(f"{error.format_message()} See `{path.strip()} --help`."))
     except RondeError as error:
         code = _fail(error)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        code = _fail(RondeError(f"{error.strerror or error}{place}."))
     except (click.Abort, KeyboardInterrupt):
         code = INTERRUPTED
     for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -42,5 +45,6 @@ def _fail(error: RondeError) -> int:
     message = f"ronde: {error}"
     if isinstance(error, UsageError) and error.suggestion:
         message += f"\n  ronde {error.suggestion}"
-    click.echo(hide_by_shape(clean(message)), err=True)
+    with suppress(OSError):
+        click.echo(hide_by_shape(clean(message)), err=True)
     return error.exit_code

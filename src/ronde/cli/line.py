@@ -17,6 +17,8 @@ from ronde.spec.complete import completions, kind_in
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+_FILE_FLAGS = ("-f", "--file")
+
 
 class LineCommand(click.Command):
     """Takes its own options from anywhere before `--`, and leaves the rest as the `line`."""
@@ -38,6 +40,8 @@ class LineCommand(click.Command):
             if word == "--":
                 line += [word, *rest]
             elif flag in takes_value and not foreign:
+                if flag in _FILE_FLAGS and any(w.partition("=")[0] in _FILE_FLAGS for w in own):
+                    raise UsageError("-f is given twice. Put all the loops in one file.")
                 own.append(word)
                 if takes_value[flag] and flag == word:
                     own += [value for value in [next(rest, None)] if value is not None]
@@ -58,7 +62,10 @@ class LineCommand(click.Command):
 def _complete_line(ctx: click.Context, _: object, incomplete: str) -> list["CompletionItem"]:
     from click.shell_completion import CompletionItem
 
-    found = completions(ctx.params.get("line") or (), incomplete)
+    line = ctx.params.get("line") or ()
+    found = completions(line, incomplete)
+    if not found and not incomplete.startswith("-") and kind_in(line) in ("file", "tests", "cmd"):
+        return [CompletionItem(incomplete, type="file")]
     return [CompletionItem(word, help=text) for word, text in found]
 
 
@@ -77,6 +84,14 @@ class Loops(Struct, frozen=True):
     source: str = ""
 
 
+def _source(file: Path) -> str:
+    """The path to follow. A pipe has none: it can be read only once."""
+    path = file.absolute()
+    if path.is_relative_to("/dev"):  # /dev/stdin is something else to another process
+        path = path.resolve()
+    return str(path) if path.is_file() and not path.is_relative_to("/dev/fd") else ""
+
+
 def read_loops(line: Sequence[str], file: Path | None = None, *, required: bool = True) -> Loops:
     from ronde.spec.settings import load_settings
 
@@ -91,7 +106,7 @@ def read_loops(line: Sequence[str], file: Path | None = None, *, required: bool 
     if file:
         from ronde.spec.loopfile import load_loops
 
-        return Loops(home, settings, load_loops(file, folder, settings), str(file.absolute()))
+        return Loops(home, settings, load_loops(file, folder, settings), _source(file))
     if line:
         from ronde.spec.line import parse_line
 

@@ -1,10 +1,10 @@
+import heapq
 from pathlib import Path
 
 import click
 
 from ronde.cli.output import echo, json_option, print_event
 from ronde.model.errors import UsageError
-from ronde.model.events import Event
 from ronde.model.home import Home
 from ronde.store import history
 from ronde.text.timeline import markdown
@@ -42,14 +42,11 @@ def command(
     """
     home = Home.find()
     files = [state] if state else [home.database, *sorted(home.runs.glob("*.db"))]
-    events: list[Event] = []
-    for file in files:
-        events += reversed(history.search(file, loop=name, text=search, limit=limit))
+    found = [reversed(history.search(file, loop=name, text=search, limit=limit)) for file in files]
+    # Merging keeps each file's own order, which stays right when the clock is set back.
+    events = list(heapq.merge(*found, key=lambda event: event.at))[-limit:]
     if name and not events:
         _check_known(name, [known for file in files for known in history.loop_names(file)])
-    if len(files) > 1:
-        events.sort(key=lambda event: event.at)
-    events = events[-limit:]
     if as_markdown:
         stories = {event.thread for event in events if event.notice}
         echo(

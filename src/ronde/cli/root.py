@@ -70,6 +70,8 @@ class _Root(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["help"] and len(args) <= 2:
             args = [*args[1:], "--help"]
+        if args[:1] == ["history"] and len(args) <= 2:  # the screen's word for it
+            args = ["log", *args[1:]]
         is_own = args[:1] in (["--help"], ["-h"], ["--version"])
         names_command = bool(args) and args[0] in self.list_commands(ctx)
         if not (is_own or names_command or (ctx.resilient_parsing and not args)):

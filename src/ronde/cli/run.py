@@ -56,10 +56,10 @@ def run_loops(
     expire: bool = True,
 ) -> int:
     from ronde.cli.headless import BAD, FINE, Headless, outcome
-    from ronde.cli.statefile import claim, default_path, work_folder
+    from ronde.cli.statefile import chosen_path, claim, default_path, work_folder
     from ronde.engine.engine import Engine
 
-    path = state.absolute() if state else default_path(loops)
+    path = chosen_path(state, loops.home) if state else default_path(loops)
     lock = claim(path, once=once)
     engine = Engine(
         database=path,

@@ -32,13 +32,15 @@ def ask_engine(home: Home, request: Request, *, quick: bool = False) -> Reply | 
 
 def stop_engine(home: Home) -> bool:
     """Return once it has finished writing. False if none was running."""
-    if client := Client.find(home):
-        with client, suppress(EngineGone):  # it may have been leaving anyway
-            client.ask(Stop())
+    found = False
     deadline = time.monotonic() + _LEAVING_TIME
     while home.lock.exists() and is_locked(home.lock):
+        found = True
+        if client := Client.find(home, _LEAVING_TIME):  # one that is starting has no socket yet
+            with client, suppress(EngineGone):  # it may have been leaving anyway
+                client.ask(Stop())
         if time.monotonic() > deadline:
             pid = "".join(home.lock.read_text().split()[:1])
             raise RondeError(f"The engine doesn't answer. End it with: kill -9 {pid}")
         time.sleep(0.02)
-    return client is not None
+    return found

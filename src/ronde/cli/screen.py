@@ -15,6 +15,8 @@ from ronde.model.home import Home
 from ronde.text.suggest import nearest
 from ronde.watches.registry import BUILT_IN
 
+_OF_A_COMMAND = {"--once": "run", "--state": "run", "--verbose": "run", "--for": "wait"}
+
 
 def has_terminal() -> bool:
     return os.isatty(0) and os.isatty(1) and os.environ.get("TERM") != "dumb"
@@ -27,6 +29,7 @@ def has_terminal() -> bool:
 @click.option("--json", "as_json", is_flag=True, help="Act as `ronde run --json`.")
 def command(line: tuple[str, ...], file: Path | None, resume: bool, as_json: bool) -> int:
     """Open the screen, and start these loops. `ronde --help` says more."""
+    _refuse_misplaced(line)
     if len(line) == 1:
         _refuse_typo(line[0])
     loops = read_loops(line, file, required=False)
@@ -42,6 +45,15 @@ def command(line: tuple[str, ...], file: Path | None, resume: bool, as_json: boo
     return open_screen(
         loops.home, loops.settings, specs=loops.specs, source=loops.source, resume=resume
     )
+
+
+def _refuse_misplaced(line: tuple[str, ...]) -> None:
+    if len(line) == 1 and line[0] in COMMANDS:
+        raise UsageError(f"The command comes first: ronde {line[0]} ...")
+    for word in line[: line.index("--")] if "--" in line else line:
+        flag = word.partition("=")[0]
+        if flag in _OF_A_COMMAND and "cmd" not in line[: line.index(word)]:
+            raise UsageError(f"{flag} belongs to a command: ronde {_OF_A_COMMAND[flag]} {flag} ...")
 
 
 def _refuse_typo(word: str) -> None:

@@ -18,8 +18,18 @@ _PATIENCE = 600.0
 
 def default_path(loops: Loops) -> Path:
     loops.home.prepare()
-    name = digest(os.path.realpath(loops.source)) if loops.source else key_of(loops.specs[0])
+    name = digest(os.path.realpath(loops.source) if loops.source else [*map(key_of, loops.specs)])
     return loops.home.runs / f"{name}.db"
+
+
+def chosen_path(state: Path, home: Home) -> Path:
+    """With links resolved, so that two names for one file share its lock."""
+    path = Path(os.path.realpath(state))
+    if path.exists() and not path.is_file():
+        raise UsageError(f"--state: {path} is not a regular file. Name one, or use `ronde check`.")
+    if str(path) == os.path.realpath(home.database):
+        raise UsageError(f"--state: {path} is the engine's own database. Name another file.")
+    return path
 
 
 def claim(path: Path, *, once: bool) -> int:

@@ -1,6 +1,7 @@
 """`ronde skip NAME`, and every other action on one loop."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from ronde.model.actions import Action
 from ronde.model.errors import RondeError, UsageError
 from ronde.model.home import Home
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 _SAMPLES = {"DURATION": "2h"}
 
 
@@ -19,6 +23,23 @@ def _complete_name(context: click.Context, _: object, incomplete: str) -> list[s
         if reply := ask_engine(Home.find(), List(), quick=True):
             return [loop.name for loop in reply.loops if loop.name.startswith(incomplete)]
     return []
+
+
+def _complete_after_colon(context: click.Context, _: object, incomplete: str) -> list[str]:
+    """Bash splits `localhost:8000` into three words, and completes only the last."""
+    if ":" not in (incomplete, context.params.get("argument"), *context.args):
+        return []
+    head = f"{context.params.get('name')}:"
+    names = _complete_name(context, None, head + incomplete.lstrip(":"))
+    return [name.removeprefix(head) for name in names]
+
+
+class _Steer(click.Command):
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        rests = _complete_after_colon(ctx, None, incomplete)
+        return [*map(CompletionItem, rests), *super().shell_complete(ctx, incomplete)]
 
 
 def command_for(action: Action) -> click.Command:
@@ -31,9 +52,16 @@ def command_for(action: Action) -> click.Command:
     params: list[click.Parameter] = [click.Argument(["name"], shell_complete=_complete_name)]
     examples = [f"  ronde {action.name} shop"]
     if action.argument:
-        params.append(click.Argument(["argument"], default="", metavar=f"[{action.argument}]"))
+        params.append(
+            click.Argument(
+                ["argument"],
+                default="",
+                metavar=f"[{action.argument}]",
+                shell_complete=_complete_after_colon,
+            )
+        )
         examples += (
             [f"{examples[0]} {_SAMPLES[action.argument]}"] if action.argument in _SAMPLES else []
         )
     text = f"{action.help} `ronde list` shows the names.\n\n\b\nExamples:\n" + "\n".join(examples)
-    return click.Command(action.name, callback=steer, params=params, help=text)
+    return _Steer(action.name, callback=steer, params=params, help=text)

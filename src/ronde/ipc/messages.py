@@ -3,6 +3,7 @@
 import msgspec
 from msgspec import Struct
 
+from ronde.model.errors import UsageError
 from ronde.model.events import Event
 from ronde.model.spec import Spec
 from ronde.model.view import LoopView
@@ -118,4 +119,9 @@ decode_incoming = msgspec.json.Decoder(Reply | Push).decode
 
 
 def encode(message: Struct) -> bytes:
-    return msgspec.json.encode(message) + b"\n"
+    try:
+        return msgspec.json.encode(message) + b"\n"
+    except UnicodeEncodeError:
+        raise UsageError(
+            "This folder's path is not UTF-8, so it cannot be stored. Rename it, or use `run`."
+        ) from None

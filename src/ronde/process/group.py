@@ -4,55 +4,78 @@ import os
 import signal
 import subprocess
 from contextlib import suppress
-from functools import cache
 
 # A process that is killed outright can't clean up, so a small shell outlives it and does.
 # It learns of each group (+PID, -PID) on a pipe, which closes when this process is gone.
 _UNDERTAKER = """
-groups=' '
+set -f
 while read -r line; do
   case $line in
-    +*) groups="$groups${line#+} " ;;
-    *) pid=${line#-}; groups="${groups%% $pid *} ${groups#* $pid }" ;;
+    +*) export "group_${line#+}=1" ;;
+    *) unset "group_${line#-}" ;;
   esac
 done
-for pid in $groups; do kill -s KILL -- "-$pid"; done
+for variable in $(set); do
+  case $variable in
+    group_*) pid=${variable#group_}; kill -s KILL -- "-${pid%%=*}" ;;
+  esac
+done
 """
 
 
-@cache
-def _undertaker() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        ["/bin/sh", "-c", _UNDERTAKER],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        cwd="/",
-        env={},
-        start_new_session=True,
-    )
+class _Undertaker:
+    def __init__(self) -> None:
+        self._shell: subprocess.Popen[bytes] | None = None
+        self._groups: set[int] = set()
+
+    def ensure(self) -> None:
+        """Call it before a command starts. Raises OSError."""
+        if self._shell and self._shell.poll() is None:
+            return
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", _UNDERTAKER],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            cwd="/",
+            env={},
+            start_new_session=True,
+        )
+        for pid in self._groups:  # the one before was killed
+            self._tell(f"+{pid}")
+
+    def adopt(self, pid: int) -> None:
+        self._groups.add(pid)
+        self._tell(f"+{pid}")
+
+    def release(self, pid: int) -> None:
+        self._groups.discard(pid)
+        self._tell(f"-{pid}")
+
+    def _tell(self, line: str) -> None:
+        if self._shell and self._shell.stdin:
+            with suppress(OSError):
+                self._shell.stdin.write(f"{line}\n".encode())
 
 
-def _tell_undertaker(line: str) -> None:
-    if pipe := _undertaker().stdin:
-        with suppress(OSError):
-            pipe.write(line.encode())
-
-
-def adopt(pid: int) -> None:
-    _tell_undertaker(f"+{pid}\n")
+undertaker = _Undertaker()
 
 
 def kill(pid: int, *, running: bool) -> None:
     """Kill the group; while its leader is `running`, also descendants that left the group."""
     if running:
-        import psutil
-
-        with suppress(psutil.Error):
-            for child in psutil.Process(pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    child.kill()
+        with suppress(OSError):  # with no descriptor to spare, the group must still go
+            _kill_descendants(pid)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGKILL)
-    _tell_undertaker(f"-{pid}\n")
+    undertaker.release(pid)
+
+
+def _kill_descendants(pid: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()

@@ -1,9 +1,11 @@
 import asyncio
+import errno
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from subprocess import DEVNULL, PIPE, STDOUT
-from typing import cast
+from typing import TypeVar, cast
 
 from msgspec import Struct
 
@@ -11,8 +13,10 @@ from ronde.model.errors import CannotSee
 from ronde.model.limits import MAX_BYTES
 from ronde.process import group
 
+T = TypeVar("T")
 Command = str | Sequence[str]  # a string goes to /bin/sh
 _LINGER = 1.0  # for output from children that outlive the command
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 
 
 class Completed(Struct, frozen=True):
@@ -54,11 +58,29 @@ def _argv(command: Command, low_priority: bool = False) -> list[str]:
     return ["nice", "-n", "15", *argv] if low_priority else argv
 
 
-@contextmanager
-def _starting(program: str, folder: str | os.PathLike[str]) -> Iterator[None]:
+async def _start(
+    begin: Callable[[], Awaitable[T]],
+    pid_of: Callable[[T], int],
+    program: str,
+    folder: str | os.PathLike[str],
+) -> T:
     try:
-        yield
+        group.undertaker.ensure()
+        starting = asyncio.ensure_future(begin())
+        try:
+            started = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # Left to itself, asyncio would kill only the leader, then wait for its children.
+            with suppress(OSError):
+                group.kill(pid_of(await starting), running=True)
+            raise
     except OSError as error:
+        if error.errno in _SHORTAGES:
+            raise CannotSee(
+                f"cannot run {program}: {error.strerror}",
+                remedy="Raise this machine's limits (ulimit -n, ulimit -u), or run fewer loops.",
+                transient=True,
+            ) from None
         if not os.path.isdir(folder):
             raise CannotSee(
                 f"its folder {folder} is gone", remedy="Start the loop again from another folder."
@@ -67,6 +89,8 @@ def _starting(program: str, folder: str | os.PathLike[str]) -> Iterator[None]:
             f"cannot run {program}: {error.strerror}",
             remedy="Check its name, that it is installed, and that it is on PATH.",
         ) from None
+    group.undertaker.adopt(pid_of(started))
+    return started
 
 
 async def run(
@@ -82,17 +106,17 @@ async def run(
 ) -> Completed:
     """Run to the end, or until `timeout` or `limit`. Raises CannotSee if it can't start."""
     argv = _argv(command, low_priority)
-    with _starting(argv[0], folder):
-        transport, collector = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Collector(limit),
-            *argv,
-            cwd=folder,
-            env=env,
-            stdin=DEVNULL if stdin is None else PIPE,
-            stderr=STDOUT if merge_stderr else PIPE,
-            start_new_session=True,
-        )
-    group.adopt(transport.get_pid())
+    begin = partial(
+        asyncio.get_running_loop().subprocess_exec,
+        lambda: _Collector(limit),
+        *argv,
+        cwd=folder,
+        env=env,
+        stdin=DEVNULL if stdin is None else PIPE,
+        stderr=STDOUT if merge_stderr else PIPE,
+        start_new_session=True,
+    )
+    transport, collector = await _start(begin, lambda pair: pair[0].get_pid(), argv[0], folder)
     timed_out = False
     try:
         if stdin is not None:
@@ -132,18 +156,18 @@ async def spawn(
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """A command to converse with over three pipes. Leaving the block kills what is left of it."""
     argv = _argv(command)
-    with _starting(argv[0], folder):
-        process = await asyncio.create_subprocess_exec(
-            *argv,
-            cwd=folder,
-            env=env,
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=PIPE,
-            limit=MAX_BYTES,
-            start_new_session=True,
-        )
-    group.adopt(process.pid)
+    begin = partial(
+        asyncio.create_subprocess_exec,
+        *argv,
+        cwd=folder,
+        env=env,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=PIPE,
+        limit=MAX_BYTES,
+        start_new_session=True,
+    )
+    process = await _start(begin, lambda started: started.pid, argv[0], folder)
     try:
         yield process
     finally:

@@ -1,11 +1,14 @@
 """The screen's two widgets. No other is ever made, since Textual leaks removed ones."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual.binding import Binding
+from textual.cache import LRUCache
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -15,6 +18,7 @@ from ronde.text.clean import clean
 from ronde.tui.draw.text import CONSOLE
 from ronde.tui.layers.base import Field
 
+_RECENT_LINES = 256
 _EDITS = {
     binding.key: binding.action
     for binding in Binding.make_bindings(Input.BINDINGS)
@@ -27,6 +31,21 @@ def _one_row(text: str) -> str:
     return clean(text).replace("\\\n", "").replace("\n", " ")
 
 
+@lru_cache(maxsize=1024)
+def _combined(*styles: str | Style) -> Style:
+    return Style.combine(map(CONSOLE.get_style, styles))
+
+
+def _segments(text: Text, base: Style) -> list[Segment]:
+    """As `Text.render`, which works out every style again for each line."""
+    plain, spans = text.plain, text.spans
+    cuts = sorted({0, len(plain), *(at for span in spans for at in span[:2])})
+    return [
+        Segment(plain[start:end], _combined(base, *(s for a, b, s in spans if a <= start < b)))
+        for start, end in pairwise(cuts)
+    ]
+
+
 class Lines(Widget):
     """The whole frame. Only the lines that differ are sent to the terminal again."""
 
@@ -37,14 +56,17 @@ class Lines(Widget):
         super().__init__()
         self.auto_links = False
         self._lines: Sequence[Text] = ()
-        self._strips: dict[int, Strip] = {}  # by the identity of a line that is on show
+        self._strips: list[Strip] = []
+        # By identity: an unchanged row is the same object. Holding it keeps its identity its own.
+        self._recent: LRUCache[int, tuple[Text, Strip]] = LRUCache(_RECENT_LINES)
         self._width = 0
 
     def show(self, lines: Sequence[Text], width: int) -> None:
         before, self._lines = self._lines, lines
-        known = self._strips if width == self._width else {}
+        if width != self._width:
+            self._recent.clear()
         resized, self._width = (len(lines), width) != (len(before), self._width), width
-        self._strips = {id(text): known.get(id(text)) or self._strip(text) for text in lines}
+        self._strips = [self._strip(text) for text in lines]
         if resized:
             self.refresh()
         elif changed := [y for y, text in enumerate(lines) if text != before[y]]:
@@ -52,8 +74,8 @@ class Lines(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """With no border or padding, Textual's own pass over each line would only cost time."""
-        lines = self._lines[crop.y : crop.bottom]
-        strips = [self._strips[id(text)].crop_extend(crop.x, crop.right, None) for text in lines]
+        shown = self._strips[crop.y : crop.bottom]
+        strips = [strip.crop_extend(crop.x, crop.right, None) for strip in shown]
         return strips + [Strip.blank(crop.width)] * (crop.height - len(strips))
 
     @cached_property
@@ -61,10 +83,15 @@ class Lines(Widget):
         return self.rich_style
 
     def _strip(self, text: Text) -> Strip:
-        strip = Strip(text.render(CONSOLE)).adjust_cell_length(self._width)
-        strip = strip.apply_style(self._base_style)
+        if known := self._recent.get(id(text)):
+            return known[1]
+        segments = _segments(text, self._base_style)
+        if (spare := self._width - text.cell_len) > 0:
+            segments.append(Segment(" " * spare, self._base_style))
         for line_filter in self.get_line_filters():
-            strip = strip.apply_filter(line_filter, self.screen.styles.background)
+            segments = line_filter.apply(segments, self.screen.styles.background)
+        strip = Strip(segments, self._width - min(spare, 0)).adjust_cell_length(self._width)
+        self._recent[id(text)] = (text, strip)
         return strip
 
 

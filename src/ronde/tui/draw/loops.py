@@ -78,6 +78,7 @@ def _abridged(name: str, width: int) -> str:
     return f"{set_cell_size(name, width - 1 - cell_len(end))}…{end}"
 
 
+@lru_cache(maxsize=256)  # the list of turns starts its rows as the quiet view does
 def name_cells(loop: LoopView, width: int, selected: bool) -> Text:
     glyph = (STATE_GLYPHS[loop.state], TONES[STATE_TONES[loop.state]] or DIM)
     style = DIM if loop.ended else BOLD if selected else ""
@@ -140,12 +141,13 @@ def _pending_row(
 ) -> list[Text]:
     first = line(name_cells(loop, name_width, selected), when)
     notes = dotted([cadence(loop), loop.why if loop.next_at else "", loop.spent])
+    longer = dotted([notes, expiry])
     if width < 70:
         lines = [cell(width, first), *paragraphs(notes, width - 1, DIM, " " * _LEAD)]
+    elif first.cell_len + cell_len(longer) < width:
+        lines = [line(first, (longer, DIM))]
     else:
-        longer = dotted([notes, expiry])
-        fits = first.cell_len + cell_len(longer) < width
-        lines = paragraphs(longer if fits else notes, width - 1, DIM, first)
+        lines = paragraphs(notes, width - 1, DIM, first)
     return [clickable(text, "row", loop.key) for text in lines]
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from rich.console import Console
 from rich.style import Style
-from rich.text import Text
+from rich.text import Span, Text
 
 from ronde.model.looks import Tone
 from ronde.text.clean import clean
@@ -21,14 +21,19 @@ CONSOLE = Console(color_system=None)  # Rich wants one to wrap and to read style
 
 
 def line(*parts: Part) -> Text:
-    text = Text()
+    plain = ""
+    spans: list[Span] = []
     for part in parts:
+        at = len(plain)
         if isinstance(part, Text):
-            text.append_text(part)
-        else:
-            words, style = (part, "") if isinstance(part, str) else part
-            text.append(clean(words).replace("\n", " "), style)
-    return text
+            plain += part.plain
+            spans += [Span(at + start, at + end, style) for start, end, style in part.spans]
+            continue
+        words, style = (part, "") if isinstance(part, str) else part
+        plain += words if words.isprintable() else clean(words).replace("\n", " ")
+        if style and len(plain) > at:
+            spans.append(Span(at, len(plain), style))
+    return Text(plain, spans=spans)
 
 
 def cell(width: int, *parts: Part) -> Text:

@@ -136,6 +136,11 @@ def test_words_that_ask_for_the_list(words):
         ("renew shop-eu never", ("renew", "never", ["shop-eu"], True)),
         ("skip the site", ("skip", "", ["shop", "shop-eu"], False)),
         ("stop the review if it is late", ("cancel", "", ["app-review"], False)),
+        ("stop watching the shop", ("cancel", "", ["shop"], True)),
+        ("run shop now", ("now", "", ["shop"], True)),
+        ("check shop-eu", ("now", "", ["shop-eu"], True)),
+        ("keep shop running", ("keep", "", ["shop"], True)),
+        ("cancel relaese", ("cancel", "", ["release"], False)),
         ("remove old branches", ("cancel", "", [], False)),
     ],
 )
@@ -147,7 +152,15 @@ def test_words_that_give_an_order(words, expected):
 
 @pytest.mark.parametrize(
     "line",
-    ["5m cmd ls", "list the open bugs", "/loop stop shop", "stop shop --agent claude", "tests ."],
+    [
+        "check the shop for typos",
+        "keep an eye on shop",
+        "5m cmd ls",
+        "list the open bugs",
+        "/loop stop shop",
+        "stop shop --agent claude",
+        "tests .",
+    ],
 )
 def test_loop_lines_are_not_plain_words(line):
     assert understand(line, LOOPS) is None

@@ -167,7 +167,7 @@ class Prompt(Layer):
         act = partial(desk.act, order.action.name, argument=order.argument)
         loops = order.loops or desk.board.census.live
         choices = [Choice(one.name, status(one, time.time()), partial(act, [one])) for one in loops]
-        task = Choice("None", "start these words as a task", self._start)
+        task = Choice("None of them", "start these words as a task", self._start)
         if order.everything and loops:
             choices.insert(0, Choice("All", count(len(loops), "loop"), partial(act, loops)))
         if order.loops:

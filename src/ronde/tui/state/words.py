@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from ronde.model.actions import ACTIONS, Action
 from ronde.model.times import parse_duration
@@ -23,7 +24,7 @@ _FILLER = _set(
     "the a an my this that of for on by to please check checks loop loops watch job jobs task "
     "tasks monitor next turn le la les l un une mon ma mes ce cette de du des d sur pour pendant "
     "s il te vous plait controle controles verification surveillance boucle boucles tache taches "
-    "prochain tour"
+    "prochain tour watching monitoring checking surveiller"
 )
 _EVERY = _set("all every everything tout tous toutes")
 _LISTING = _set(
@@ -56,6 +57,9 @@ _KINDS = _by_word(
     }
 )
 VERBS = {word: action for action in ACTIONS.values() for word in action.words}
+# These also start tasks ("check the logs"), so they give an order only before a loop's name.
+_BEFORE_A_NAME = _by_word({"now": "run check refresh verifie lance", "keep": "keep"})
+_AT_ONCE = _set("now again maintenant running")
 _TRAILING_TIME = re.compile(r"\s(\d[\w.]*(?: [a-z]+)?|never|off)\W*$")
 
 
@@ -79,8 +83,14 @@ def understand(text: str, loops: Sequence[LoopView]) -> str | Order | None:
         return "help"
     if _LISTING.intersection(words) and set(words) <= _LISTING | _ASKING | _FILLER | _EVERY:
         return "list"
+    if " --" in text or not text.lstrip()[:1].isalpha() or not words:
+        return None
+    if words[0] in _BEFORE_A_NAME:
+        name = [word for word in words[1:] if word not in _AT_ONCE | _FILLER]
+        if len(named := _named(words[1:], loops) or _named(name, loops)) == 1:
+            return Order(ACTIONS[_BEFORE_A_NAME[words[0]]], "", named, certain=True)
     verb = next((word for word in words if word not in _LEADS), "")
-    if verb not in VERBS or " --" in text or not text.lstrip()[:1].isalpha():
+    if verb not in VERBS:
         return None
     action = VERBS[verb]
     # A name may look like a duration, or hold nothing but filler.
@@ -97,7 +107,8 @@ def understand(text: str, loops: Sequence[LoopView]) -> str | Order | None:
     scores = [_score(terms, loop) for loop in loops]
     best = max(scores, default=0)
     found = [loop for loop, score in zip(loops, scores, strict=True) if score == best > 0]
-    return Order(action, argument, found, certain=len(found) == 1 and best == len(terms))
+    certain = len(found) == 1 and best == len(terms)
+    return Order(action, argument, found or _misspelt(terms, loops), certain)
 
 
 def _words(text: str) -> list[str]:
@@ -118,6 +129,11 @@ def _take_time(text: str) -> tuple[str, str]:
 
 def _named(words: list[str], loops: Sequence[LoopView]) -> list[LoopView]:
     return [loop for loop in loops if words and _words(loop.name) == words]
+
+
+def _misspelt(terms: list[str], loops: Sequence[LoopView]) -> list[LoopView]:
+    by_name = {" ".join(_words(loop.name)): loop for loop in loops}
+    return [by_name[name] for name in get_close_matches(" ".join(terms), by_name, cutoff=0.75)]
 
 
 def _score(terms: list[str], loop: LoopView) -> int:

@@ -235,3 +235,11 @@ async def test_progress_and_spending_show_and_follow_a_resize(stage, monkeypatch
         await user.pilot.resize_terminal(40, 10)
         await user.hides("every 1h  ")
         await user.shows("pass 2 of 6", "3 calls, $0.12", "? help")
+
+
+async def test_a_frame_that_falls_due_while_the_screen_closes_is_dropped(stage):
+    async with stage.screen(FIXED) as user:
+        await user.shows("fixed")
+    user.desk.say("too late")
+    user.app._draw()
+    assert not any("too late" in text.plain for text in user.app._lines._lines)

@@ -82,6 +82,8 @@ class RondeApp(TerminalApp):
 
     def _draw(self) -> None:
         self._draw_asked = False
+        if not self._lines.is_attached:  # the screen closed after this frame was asked for
+            return
         now = Now(time.time())
         width = max(20, self.size.width)
         frame = draw(self.desk, width, max(4, self.size.height), now)

@@ -1,5 +1,8 @@
 """What gives way when room is short, and what a loop's end leaves on the screen."""
 
+from ronde.model.events import Section
+from ronde.text.wording import TIMELINE
+
 SHOP = "1h cmd echo one --name shop"
 DOWN = {"type": "failing", "severity": "error", "thread": "outage"}
 FAILED = {"type": "ended", "notice": False, "data": {"reason": "failed"}, "thread": "outage"}
@@ -39,3 +42,12 @@ async def test_a_failed_ending_takes_in_the_changes_before_it_but_none_after(sta
         user.press("enter")
         await user.shows("╭ ◆ the next one is live", "1 unread")
         assert "◆ it is live" not in user.text
+
+
+async def test_a_short_pane_cuts_a_verdicts_timeline_and_not_its_log(stage):
+    async with stage.screen(SHOP) as user:
+        steps = Section(TIMELINE, "\n".join(f"step {number}" for number in range(30)))
+        stage.tell("shop", "it is failing", sections=(steps,), **DOWN)
+        log = Section("From the log", "KeyError", "code")
+        stage.tell("shop", "logs", type="advice", sections=(log,), thread="outage")
+        await user.shows("KeyError", "step 0", "more lines")

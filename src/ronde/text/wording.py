@@ -3,6 +3,8 @@
 from ronde.model.times import coarse, moment
 from ronde.model.view import LoopView
 
+TIMELINE = "Timeline"  # the heading of a section that is background, not evidence
+
 
 def status(loop: LoopView, now: float) -> str:
     """What the loop sees, or why it isn't looking."""

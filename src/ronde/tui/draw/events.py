@@ -11,6 +11,7 @@ from ronde.model.looks import glyph_of, tone_of
 from ronde.model.times import moment
 from ronde.text.clean import clean, count
 from ronde.text.diff import emphasis
+from ronde.text.wording import TIMELINE
 from ronde.tui.draw.text import ACCENT, BOLD, DIM, TONES, cell, dotted, line, paragraphs, wrap
 from ronde.tui.state.news import Story
 
@@ -51,7 +52,7 @@ def _section(section: Section, width: int) -> list[Text]:
 def _evidence(event: Event, width: int, *, folded: bool) -> list[Text]:
     lines = paragraphs(event.detail, width)
     for section in event.sections:
-        if folded or not section.folded:
+        if folded or not (section.folded or section.heading == TIMELINE):
             lines += _section(section, width)
     return lines
 
@@ -94,6 +95,10 @@ def story_lines(story: Story, width: int, now: float) -> tuple[list[Text], list[
         if event.type != "advice" and event not in last_words:
             happened.append(brief(event, width, now))
         happened += _evidence(event, width, folded=False)
+    # Last, so that a short pane cuts it rather than the log line that gives the cause.
+    for section in head.sections:
+        if section.heading == TIMELINE and not section.folded:
+            happened += _section(section, width)
     past = [e for e in story.events if e.number < head.number and e.type != "advice"]
     before = [brief(event, width, now) for event in past[-_MOST_EARLIER:]]
     if past and head.type in ("recovered", "sighted") and past[-1].detail:
@@ -110,8 +115,12 @@ def shortened(lines: list[Text], most: int, how: str = "") -> list[Text]:
     """`how` says where the rest is."""
     if len(lines) <= most:
         return lines
+    if most <= 0:
+        return []
     if most < 3:
-        return [*lines[: most - 1], line(lines[most - 1], (" …", DIM))] if most > 0 else []
+        last = lines[most - 1].copy()
+        last.rstrip()
+        return [*lines[: most - 1], line(last, (" …", DIM))]
     return [*lines[: most - 1], line((dotted([f"… {len(lines) - most + 1} more lines", how]), DIM))]
 
 

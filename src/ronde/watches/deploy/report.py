@@ -7,6 +7,7 @@ from msgspec import Struct
 from ronde.model.events import Finding, Section
 from ronde.model.times import coarse, exact, moment, span
 from ronde.text.clean import count
+from ronde.text.wording import TIMELINE
 from ronde.watches.deploy.progress import Progress
 from ronde.watches.deploy.verdicts import Terms, Verdict, soak_left
 
@@ -97,7 +98,7 @@ class Report(Struct, frozen=True):
         return Finding(
             title=title,
             detail=f"{why}\n{self._figures()}",
-            sections=(Section("Timeline", timeline),),
+            sections=(Section(TIMELINE, timeline),),
             proposal=proposal,
             data=data,
         )

@@ -4,6 +4,7 @@ import asyncio
 import random
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import partial
 from statistics import mean
 
 from benchmarks.stage import Row, Stage
@@ -46,17 +47,25 @@ async def _outages(stage: Stage) -> Row:
     )
 
 
-def _bursty(rng: random.Random, length: float) -> list[float]:
-    """About three bursts a day, each of 5 to 30 changes that are two minutes apart on average."""
+def _bursts(
+    rng: random.Random, length: float, *, a_day: int, sizes: tuple[int, int], apart: float
+) -> list[float]:
     changes, at = [], 0.0
-    while (at := at + rng.expovariate(3 / DAY)) < length:
-        for _ in range(rng.randint(5, 30)):
-            changes.append(at := at + rng.expovariate(1 / (2 * MINUTE)))
+    while (at := at + rng.expovariate(a_day / DAY)) < length:
+        for _ in range(rng.randint(*sizes)):
+            changes.append(at := at + rng.expovariate(1 / apart))
     return [at for at in changes if at < length]
 
 
 def _at_random(rng: random.Random, length: float) -> list[float]:
     return sorted(rng.uniform(0, length) for _ in range(round(length / DAY * 12)))
+
+
+TRACES = (
+    ("in bursts", partial(_bursts, a_day=3, sizes=(5, 30), apart=2 * MINUTE), 1 / 2),
+    ("in short, slow bursts", partial(_bursts, a_day=6, sizes=(3, 10), apart=5 * MINUTE), 1 / 2),
+    ("at random", _at_random, None),
+)
 
 
 async def _adaptive(stage: Stage, trace, length: float = 14 * DAY) -> tuple[float, float]:
@@ -100,7 +109,7 @@ async def _model_calls(stage: Stage) -> Row:
 
 def telling(stage: Stage) -> Iterator[Row]:
     yield asyncio.run(_outages(stage))
-    for what, trace, target in (("in bursts", _bursty, 1 / 2), ("at random", _at_random, None)):
+    for what, trace, target in TRACES:
         ours, fixed = asyncio.run(_adaptive(stage, trace))
         yield Row(
             f"Adaptive: mean delay for changes {what}",

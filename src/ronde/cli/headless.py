@@ -9,6 +9,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from ronde.cli.line import Loops
 from ronde.cli.output import echo, print_event
@@ -21,6 +22,7 @@ from ronde.spec.describe import notes
 from ronde.store import history
 
 FINE, BAD, BLIND, OUT_OF_TIME = 0, 1, 3, 124
+_READER_LEFT = 128 + signal.SIGPIPE
 _STDOUT = 1
 
 
@@ -43,6 +45,13 @@ def outcome(states: Iterable[LoopState]) -> int:
     return BAD if BAD in codes else max(codes, default=FINE)
 
 
+def _tell_notes_early(loop: Loop) -> None:
+    """They come with the first reading, which is too late when that takes long."""
+    if loop.live and not loop.announced:
+        for note in notes(loop.spec):
+            echo(f"{loop.name}: {loop.context.clean(note)}", err=True)
+
+
 class Headless:
     def __init__(self, engine: Engine, loops: Loops, as_json: bool) -> None:
         self.engine = engine
@@ -63,7 +72,8 @@ class Headless:
         return self._code
 
     def finish(self, code: int) -> None:
-        self._code = code if self._code is None else self._code
+        if self._code in (None, _READER_LEFT):  # Ctrl-C ends a whole pipeline, and outranks that
+            self._code = code
         if code >= OUT_OF_TIME:
             self.engine.outbox.hurry()
         self._over.set()
@@ -98,10 +108,8 @@ class Headless:
                     f"{loop.name} has ended ({loop.state.ended}). Edit it to start it anew.",
                     err=True,
                 )
-            elif not loop.announced and loop.kind.timeout > 60:
-                # Its first look may take long, and the user should know this before it runs.
-                for note in notes(loop.spec):
-                    echo(f"{loop.name}: {loop.context.clean(note)}", err=True)
+            elif loop.kind.timeout > 60:
+                self.engine.clock.call_later(1, partial(_tell_notes_early, loop))
 
     def _print_unprinted(self) -> None:
         """Notices that a run recorded just before it was killed."""
@@ -131,7 +139,7 @@ class Headless:
         asyncio.get_running_loop().remove_reader(_STDOUT)
         os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT)
         if self._busy or not self.states:
-            self.finish(128 + signal.SIGPIPE)
+            self.finish(_READER_LEFT)
 
     def _loop_changed(self, loop: Loop) -> None:
         self.states[loop.key] = loop.state

@@ -17,7 +17,7 @@ while read -r line; do
 done
 for variable in $(set); do
   case $variable in
-    group_*) pid=${variable#group_}; kill -s KILL -- "-${pid%%=*}" ;;
+    group_[0-9]*) pid=${variable#group_}; kill -s KILL -- "-${pid%%=*}" ;;
   esac
 done
 """

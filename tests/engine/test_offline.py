@@ -86,6 +86,17 @@ async def test_an_outage_told_before_a_restart_is_not_told_again(make_rig, make_
     assert told == [["blind"], []]
 
 
+async def test_running_out_of_descriptors_calls_no_site_down(rig, web, monkeypatch):
+    async def fetch(*given, **named):
+        raise Unreachable("too many open files", cause="descriptors", host="127.0.0.1")
+
+    monkeypatch.setattr(rig.engine.http, "fetch", fetch)
+    await rig.start(f"1m {web.url}")
+    await rig.advance(120)
+    (blind,) = rig.take()
+    assert (blind.type, "ulimit" in blind.proposal) == ("blind", True)
+
+
 async def test_a_loop_paused_while_offline_does_not_hide_the_next_outage(rig):
     paused, other = await rig.start("1m scripted a"), await rig.start("1m scripted b")
     paused.watch.failure = other.watch.failure = Unreachable("failed", cause="route", host="x")

@@ -61,7 +61,10 @@ class Network:
         self._thread = new_id()
 
     async def verify(self, loop: Loop, failure: Unreachable) -> None:
-        """Raise Offline if this machine, and not the host, is at fault."""
+        """Raise Offline or CannotSee if this machine, and not the host, is at fault."""
+        if failure.cause == "descriptors":
+            remedy = "Raise the hard limit (ulimit -Hn), or run fewer loops."
+            raise CannotSee(str(failure), remedy=remedy, transient=True)
         if reference := self._engine.settings.reference:
             if not await self._shared(reference, lambda: self._reference_answers(loop)):
                 raise Offline(f"the reference, {host_of(reference)}, doesn't answer either")

@@ -43,7 +43,8 @@ class CannotSee(RondeError):
 class Unreachable(CannotSee):
     """No answer came from `host`, so this machine's own network may be at fault.
 
-    Causes: dns, resolver, route, refused, reset, timeout, tls, certificate, proxy, protocol.
+    Causes: dns, resolver, route, refused, reset, timeout, tls, certificate, proxy, protocol,
+    descriptors.
     """
 
     def __init__(self, message: str, *, cause: str, host: str, remedy: str = "") -> None:

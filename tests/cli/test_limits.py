@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import subprocess
+import time
 
 import pytest
 
@@ -73,3 +74,13 @@ def test_too_many_files(refused, tmp_path):
     for number in range(50_001):
         (tmp_path / "many" / str(number)).hardlink_to(tmp_path / "one")
     assert "50,000" in refused("file", "many")
+
+
+def test_more_looks_than_descriptors_call_no_site_down(tmp_path, web):
+    web.reply = lambda request: time.sleep(0.5) or "ok"
+    tables = (f"[[loop]]\ntarget = '{web.url}/{number}'\n" for number in range(100))
+    (tmp_path / "loops.toml").write_text("".join(tables))
+    command = ["sh", "-c", 'ulimit -n 48; exec "$@"', "sh", *RONDE, "check", "-f", "loops.toml"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=90)
+    assert (done.returncode, "is down" in done.stdout) == (3, False)
+    assert "too many open files" in done.stdout

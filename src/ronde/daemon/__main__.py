@@ -7,6 +7,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from ronde.daemon.server import Server
+from ronde.ipc.launch import ENGINE_TUNING
 from ronde.model.errors import RondeError
 from ronde.model.home import Home
 from ronde.store.lock import try_lock
@@ -24,6 +25,8 @@ def main() -> int:
     home = Home(Path(sys.argv[1]), Path(sys.argv[2]))
     if try_lock(home.lock) is None:
         return 0
+    for name, _ in ENGINE_TUNING.items() & os.environ.items():
+        del os.environ[name]  # restored loops inherit this environment
     logging.raiseExceptions = False  # a full disk must not stop the loops
     handler = RotatingFileHandler(home.log, maxBytes=500_000, backupCount=1, delay=True)
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(message)s")

@@ -12,6 +12,8 @@ from ronde.model.home import Home
 if TYPE_CHECKING:
     from subprocess import Popen
 
+# glibc would give each thread a heap of its own, and keep them all.
+ENGINE_TUNING = {"GLIBC_TUNABLES": "glibc.malloc.arena_max=1"}
 _PATIENCE = 20.0
 _launched: "list[Popen[bytes]]" = []
 
@@ -42,6 +44,7 @@ def launch(home: Home) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
+            env=ENGINE_TUNING | dict(os.environ),
             start_new_session=True,
         )
     )

@@ -23,6 +23,7 @@ _REMEDIES = {
 
 # The first match wins. The texts come from the C library, OpenSSL, rustls and git.
 _CAUSES = (
+    ("descriptors", "too many open files", "ronde has too many open files to reach {host}"),
     ("resolver", "temporary failure in name res|try again", "no resolver answers for {host} (DNS)"),
     (
         "dns",

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +101,19 @@ async def test_working_folders_go_when_their_loop_cannot_come_back(rig):
     await rig.act("cancel", cancelled)
     await rig.close()
     assert (stopped.context.workdir.exists(), cancelled.context.workdir.exists()) == (True, False)
+
+
+async def test_format_1_opens_whole(make_rig, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "rig.db")) as connection:
+        connection.executescript(Path(__file__).with_name("format1.sql").read_text())
+    rig = await make_rig()
+    assert [event.title for event in history.unread(rig.database)[0]] == [
+        "shop is down: connection refused by 127.0.0.1"
+    ]
+    loops = rig.engine.roster.restore(list(rig.engine.roster.stored), {"BUILD": "42"})
+    await rig.advance(46 * 60)
+    assert {loop.name for loop in loops} == {"shop", "build", "canary"}
+    assert [event.title for event in rig.take() if event.notice] == [
+        "build changed: 41 → 42",
+        "Reminder: check the canary",
+    ]

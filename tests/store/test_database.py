@@ -111,7 +111,9 @@ async def test_format_1_opens_whole(make_rig, tmp_path):
         "shop is down: connection refused by 127.0.0.1"
     ]
     loops = rig.engine.roster.restore(list(rig.engine.roster.stored), {"BUILD": "42"})
-    await rig.advance(46 * 60)
+    await rig.advance(10)
+    rig.clock.freeze(45 * 60)
+    await rig.advance(5)
     assert {loop.name for loop in loops} == {"shop", "build", "canary"}
     assert [event.title for event in rig.take() if event.notice] == [
         "build changed: 41 → 42",

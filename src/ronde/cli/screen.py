@@ -39,7 +39,7 @@ def command(line: tuple[str, ...], file: Path | None, resume: bool, as_json: boo
     if connection := try_connect(loops.home):
         connection.close()
     else:
-        launch(loops.home)
+        launch(loops.home, {spec.kind for spec in loops.specs})
     from ronde.tui import open_screen
 
     return open_screen(

@@ -1,8 +1,10 @@
 import asyncio
+import gc
 import logging
 import os
 import signal
 import sys
+from importlib import import_module
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -11,6 +13,14 @@ from ronde.ipc.launch import ENGINE_TUNING
 from ronde.model.errors import RondeError
 from ronde.model.home import Home
 from ronde.store.lock import try_lock
+from ronde.watches import registry
+
+
+def _load_ahead(kinds: list[str]) -> None:
+    for name in kinds:
+        if "header" in registry.load(name).options():  # it speaks HTTP
+            import_module("ronde.net.transports")
+    gc.freeze()
 
 
 async def _serve(home: Home) -> None:
@@ -18,6 +28,7 @@ async def _serve(home: Home) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, server.interrupt)
     await server.open()
+    _load_ahead(sys.argv[3:])
     await server.run()
 
 

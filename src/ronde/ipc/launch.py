@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ronde.model.errors import RondeError
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # glibc would give each thread a heap of its own, and keep them all.
 ENGINE_TUNING = {"GLIBC_TUNABLES": "glibc.malloc.arena_max=1"}
+_ENGINE = (sys.executable, "-P", "-m", "ronde.daemon")
 _PATIENCE = 20.0
 _launched: "list[Popen[bytes]]" = []
 
@@ -29,17 +31,20 @@ def try_connect(home: Home) -> socket.socket | None:
     return connection
 
 
-def launch(home: Home) -> None:
-    """Start an engine without waiting for it. It leaves at once if another has the lock."""
+def launch(home: Home, kinds: Iterable[str] = ()) -> None:
+    """Start an engine without waiting for it. It leaves at once if another has the lock.
+
+    It loads those `kinds` ahead, while the screen that will start them is still loading.
+    """
     import subprocess
 
     _launched[:] = [engine for engine in _launched if engine.poll() is None]
-    if _launched and _launched[-1].args[-2] == str(home.state):  # type: ignore[index]
+    if _launched and str(home.state) in _launched[-1].args:  # type: ignore[operator]
         return
     home.prepare()
     _launched.append(
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "ronde.daemon", str(home.state), str(home.config.parent)],
+            [*_ENGINE, str(home.state), str(home.config.parent), *kinds],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

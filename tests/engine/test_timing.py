@@ -106,6 +106,16 @@ async def test_a_clock_set_back_delays_no_turn_and_keeps_durations(rig):
     assert rig.take()[-1].data["duration"] == 50
 
 
+async def test_a_clock_set_back_delays_no_cron_turn(rig):
+    loop = await rig.start("scripted x --cron '*/15 * * * *'")
+    await rig.advance(840)
+    rig.clock.jump(-480)
+    await rig.advance(61)
+    assert len(loop.watch.looks) == 2
+    await rig.advance(480)
+    assert offsets(loop) == [0, 420, 900]
+
+
 async def test_a_look_that_a_sleep_broke_is_no_outage(rig, web):
     loop = await rig.start(f"1m {web.url}")
     web.stop()

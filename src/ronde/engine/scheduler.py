@@ -144,11 +144,13 @@ def unwatched(start: float, end: float, reason: str, *, notice: bool = False) ->
 
 def _set_back(loop: Loop, moved: float) -> None:
     state = loop.state
-    if loop.cadence.cron:
-        loop.slot_at = loop.next_at = pacing.next_slot(loop.cadence, None, loop.engine.clock.now())
-    else:
-        loop.slot_at = loop.slot_at and loop.slot_at + moved
-        loop.next_at = loop.next_at and loop.next_at + moved
+    loop.slot_at = loop.slot_at and loop.slot_at + moved
+    loop.next_at = loop.next_at and loop.next_at + moved
+    if loop.cadence.cron and (
+        slot := pacing.next_slot(loop.cadence, None, loop.engine.clock.now())
+    ):
+        # The schedule follows the new time, but the turn already promised comes no later.
+        loop.slot_at, loop.next_at = slot, min(slot, loop.next_at or slot)
     loop.held_until += moved
     state.snooze = state.snooze and replace(state.snooze, until=state.snooze.until + moved)
     state.moved_at = state.moved_at and state.moved_at + moved

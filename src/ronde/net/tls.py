@@ -1,6 +1,5 @@
 """OpenSSL contexts that trust the system's store, and certificate dates."""
 
-import asyncio
 import os
 import ssl
 import sys
@@ -9,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ronde.model.errors import CannotSee
-from ronde.net.failures import timed_out, unreachable
+from ronde.net.tcp import connect
 
 
 class Trust(Struct, frozen=True):
@@ -55,15 +54,7 @@ def context(trust: Trust) -> ssl.SSLContext:
 
 async def certificate_end(host: str, port: int, trust: Trust, timeout: float) -> float | None:
     """When the host's certificate ends, from a full handshake of its own."""
-    try:
-        async with asyncio.timeout(timeout):
-            transport, _ = await asyncio.get_running_loop().create_connection(
-                asyncio.Protocol, host, port, ssl=context(trust)
-            )
-    except TimeoutError:
-        raise timed_out(host, timeout) from None
-    except OSError as error:
-        raise unreachable(error, host) from None
+    transport = await connect(host, port, timeout, ssl=context(trust))
     certificate = transport.get_extra_info("peercert")
     transport.abort()
     return float(ssl.cert_time_to_seconds(certificate["notAfter"])) if certificate else None

@@ -1,6 +1,5 @@
 """One health look at a URL or a TCP port. `site` and `deploy` share it."""
 
-import asyncio
 import re
 import time
 from urllib.parse import urlsplit
@@ -13,8 +12,9 @@ from ronde.model.options import Option, positive_duration
 from ronde.model.spec import Spec
 from ronde.model.times import exact
 from ronde.net.address import check_url
-from ronde.net.failures import PROXY_REMEDY, timed_out, unreachable
+from ronde.net.failures import PROXY_REMEDY
 from ronde.net.http import BadAnswer, Response
+from ronde.net.tcp import connect
 from ronde.net.tls import Trust
 from ronde.text.secrets import hide_in_url
 from ronde.watches.base import AnyWatch
@@ -158,15 +158,7 @@ class Prober:
         parts, timeout = urlsplit(url), self._watch.timeout
         host = parts.hostname or ""
         started = time.perf_counter()
-        try:
-            async with asyncio.timeout(timeout):
-                transport, _ = await asyncio.get_running_loop().create_connection(
-                    asyncio.Protocol, host, parts.port or 0, happy_eyeballs_delay=0.25
-                )
-        except TimeoutError:
-            raise timed_out(host, timeout) from None
-        except OSError as error:
-            raise unreachable(error, host) from None
+        transport = await connect(host, parts.port or 0, timeout, happy_eyeballs_delay=0.25)
         transport.close()
         return Probe("", "open", time.perf_counter() - started)
 

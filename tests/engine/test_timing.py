@@ -177,11 +177,21 @@ async def test_a_paused_loop_expires_without_looking(rig):
 bounds = st.tuples(st.floats(1, 1e5), st.floats(1, 1e5)).map(sorted)
 
 
-@given(bounds, st.floats(-1e4, 1e7), st.integers(0, 10**6), st.none() | st.floats(0, 1e7))
-def test_an_adaptive_wait_stays_in_bounds_and_has_a_reason(bounds, calm_for, turns, hinted):
+@given(
+    bounds,
+    st.floats(-1e4, 1e7),
+    st.integers(0, 10**6),
+    st.none() | st.floats(0, 1e7),
+    st.floats(0, 1e7),
+)
+def test_an_adaptive_wait_stays_in_bounds_and_has_a_reason(
+    bounds, calm_for, turns, hinted, longest
+):
     cadence = Cadence("adaptive", *bounds, adaptive=True)
     hint = None if hinted is None else Pace(hinted, "a hint")
-    pace = pacing.adaptive(cadence, calm_for=calm_for, calm_turns=turns, hint=hint)
+    pace = pacing.adaptive(
+        cadence, calm_for=calm_for, calm_turns=turns, hint=hint, longest_calm=longest
+    )
     assert bounds[0] <= pace.wait <= bounds[1]
     assert pace.why
 

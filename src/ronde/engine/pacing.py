@@ -17,7 +17,7 @@ def adaptive(
     calm_for: float,
     calm_turns: int,
     hint: Pace | None,
-    longest_calm: float = 0.0,
+    longest_calm: float,
 ) -> Pace:
     """`longest_calm` is the longest time that ever passed before a change; 0 if none came."""
     if hint:

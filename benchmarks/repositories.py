@@ -11,27 +11,29 @@ It runs those projects' code, so read them first. Each project gets one line of 
 
 fresh    The count of passing tests in a fresh clone, with no option.
 replay   A turn for each of the last 50 commits. Each notice is checked with the own command.
-reverse  A real fix is taken back among the real commits that follow it. ronde's whole turn is
-         timed beside `git bisect run` with the own test command, in an installed checkout.
+reverse  A real fix is taken back at one of the last 16 commits. ronde's whole turn is timed beside
+         `git bisect run` with the own test command. Both start with the tip installed.
 """
 
 import argparse
 import json
 import os
+import random
 import re
 import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from benchmarks.bisect import IDENTITY, git
 
-FOLLOWING = 16  # real commits after the fix
-REVERSED_AT = 10
-MOST_FIXES = 8  # that are tried, until the project's own tests show the reversal
+RECENT = 16  # real commits among which the fix is undone
+MOST_FIXES = 25  # that are tried, until the project's own tests show the reversal
 TEST_FILE = re.compile(r"test|spec")
 SOURCE_FILE = re.compile(r"\.(py|[cm]?[jt]s|go|rs|c|java)$")
 # What each runner prints for its passing tests.
@@ -44,15 +46,17 @@ PASSING = (
 
 @dataclass(frozen=True)
 class Run:
-    """How a command ended, and the CPU time of all its processes."""
+    """How a command ended, how long it took, and the CPU time of all its processes."""
 
     code: int
     output: str
     seconds: float
+    cpu: float
 
 
 def run(command: str | list[str], folder: Path, env: dict[str, str] | None = None) -> Run:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    start = time.monotonic()
     done = subprocess.run(
         command,
         shell=isinstance(command, str),
@@ -65,8 +69,9 @@ def run(command: str | list[str], folder: Path, env: dict[str, str] | None = Non
         errors="replace",
     )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Run(done.returncode, re.sub(r"\x1b\[[\d;]*m", "", done.stdout), seconds)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    output = re.sub(r"\x1b\[[\d;]*m", "", done.stdout)
+    return Run(done.returncode, output, time.monotonic() - start, cpu)
 
 
 def passing(output: str) -> int:
@@ -92,7 +97,7 @@ class Project:
         git(scratch, "clone", "-q", "--shared", str(self.remote), "watched")
         git(scratch, "clone", "-q", "--shared", str(self.remote), "own")
 
-    def turn(self, commit: str) -> tuple[list[dict], float]:
+    def turn(self, commit: str) -> tuple[list[dict], Run]:
         git(self.remote, "update-ref", self.branch, commit)
         options = ["--once", "--json", "--verbose", "--state", str(self.scratch / "state")]
         command = [sys.executable, "-m", "ronde", "run", *options, "tests", "."]
@@ -100,7 +105,7 @@ class Project:
         lines = [line for line in done.output.splitlines() if line.startswith("{")]
         if not lines:
             sys.exit(done.output)
-        return [json.loads(line) for line in lines], done.seconds
+        return [json.loads(line) for line in lines], done
 
     def own_run(self, commit: str, *, install: bool = True) -> Run:
         git(self.own, "checkout", "-q", "--force", "--detach", commit)
@@ -111,12 +116,12 @@ class Project:
 
 def fresh(project: Project) -> dict:
     tip = project.history[-1]
-    events, seconds = project.turn(tip)
+    events, done = project.turn(tip)
     counted = re.search(r"([\d,]+) passing", " ".join(event["title"] for event in events))
     ours = int(counted[1].replace(",", "")) if counted else 0
     theirs = passing(project.own_run(tip).output)
     said = "" if ours and ours == theirs else json.dumps(events[-1])
-    return {"tip": tip[:7], "ronde": ours, "own": theirs, "cpu": round(seconds, 1), "said": said}
+    return {"tip": tip[:7], "ronde": ours, "own": theirs, "cpu": round(done.cpu, 1), "said": said}
 
 
 def replay(project: Project, commits: int = 50) -> dict:
@@ -144,47 +149,62 @@ def confirmed(project: Project, event: dict, before: str, commit: str) -> bool:
     return passing(now.output) < passing(earlier.output) or (now.code != 0 and earlier.code == 0)
 
 
-def reversals(project: Project) -> Iterator[tuple[str, list[str]]]:
-    """Each commit that changed both code and tests, newest first, and a history that undoes it."""
-    for at in reversed(range(1, len(project.history) - FOLLOWING)):
-        fix = project.history[at]
+def reversals(project: Project, older: list[str]) -> Iterator[tuple[str, Path]]:
+    """Each of these commits that changed both code and tests, and a patch that undoes its code."""
+    for fix in reversed(older):
         files = git(project.own, "diff", "--name-only", f"{fix}^", fix).splitlines()
         code = [name for name in files if SOURCE_FILE.search(name) and not TEST_FILE.search(name)]
-        if code and len(code) <= 3 and any(map(TEST_FILE.search, files)):
-            following = project.history[at + 1 : at + 1 + FOLLOWING]
-            if commits := without(project, fix, code, following):
-                yield fix, commits
+        if not 0 < len(code) <= 3:
+            continue
+        patch = project.scratch / "patch"
+        git(project.own, "diff", f"--output={patch}", fix, f"{fix}^", "--", *code)
+        whole = patch.read_bytes()
+        # Rust keeps its tests in the same file.
+        patch.write_bytes(re.sub(rb"(?m)^@@.*@@ mod tests.*\n([-+ \\].*\n)*", b"", whole))
+        if any(map(TEST_FILE.search, files)) or patch.read_bytes() != whole:
+            yield fix, patch
 
 
-def without(project: Project, fix: str, files: list[str], following: list[str]) -> list[str]:
-    """The commits again, with the fix undone from one of them on. None if that conflicts."""
-    patch = project.scratch / "patch"
-    git(project.own, "diff", f"--output={patch}", fix, f"{fix}^", "--", *files)
+def patched(project: Project, patch: Path, originals: list[str]) -> list[str]:
+    """The commits again, each with the patch. None if that conflicts."""
     index = {"GIT_INDEX_FILE": str(project.scratch / "index")}
-    commits = following[:REVERSED_AT]
-    for original in following[REVERSED_AT:]:
-        edit = f"git read-tree {original} && git apply --cached {patch} && git write-tree"
+    commits = [f"{originals[0]}^"]
+    for original in originals:
+        edit = f"git read-tree {original} && git apply --cached -C1 {patch} && git write-tree"
         tree = run(edit, project.own, index)
         if tree.code:
             return []
         subject = git(project.own, "log", "-1", "--format=%s", original)
         make = ["commit-tree", tree.output.split()[-1], "-p", commits[-1], "-m", subject]
         commits.append(git(project.own, *make))
-    return commits
+    return commits[1:]
 
 
 def reverse(project: Project) -> dict:
-    for _, (fix, commits) in zip(range(MOST_FIXES), reversals(project), strict=False):
-        culprit = commits[REVERSED_AT]
-        before = project.own_run(commits[REVERSED_AT - 1])
-        if not before.code and project.own_run(culprit, install=False).code:
-            return {"fix": fix[:7], **race(project, fix, commits[-1], culprit)}
+    """If no fix can be undone among the last commits, it tries those before."""
+    at = random.Random(project.history[-1]).randrange(RECENT)
+    for end in range(len(project.history), RECENT + 1, -RECENT)[:12]:
+        good, *recent = project.history[end - RECENT - 1 : end]
+        if project.own_run(good).code or project.own_run(recent[-1]).code:
+            continue
+        fixes = reversals(project, project.history[1 : end - RECENT])
+        undone = ((fix, patched(project, patch, recent[at:])) for fix, patch in fixes)
+        for fix, commits in islice((one for one in undone if one[1]), MOST_FIXES):
+            runs = (project.own_run(one, install=False) for one in (commits[-1], commits[0]))
+            if all(one.code and passing(one.output) for one in runs):  # it still builds
+                return {"fix": fix[:7], "at": at + 1, **race(project, good, recent[-1], commits)}
     return {"fix": None}
 
 
-def race(project: Project, good: str, tip: str, culprit: str) -> dict:
+def race(project: Project, good: str, real_tip: str, broken: list[str]) -> dict:
+    culprit, tip = broken[0], broken[-1]
     git(project.own, "push", "-q", "origin", f"{tip}:refs/heads/reversed")
     project.turn(good)
+    # A turn installs each new tip, search or no search. The state file then forgets that turn.
+    state = project.scratch / "state"
+    at_good = state.read_bytes()
+    project.turn(real_tip)
+    state.write_bytes(at_good)
     events, ours = project.turn(tip)
     named = [event["data"]["commit"] for event in events if event["type"] == "failing"]
     git(project.own, "bisect", "start", "--first-parent", tip, good)
@@ -193,9 +213,9 @@ def race(project: Project, good: str, tip: str, culprit: str) -> dict:
     return {
         "right": named == [culprit],
         "git_right": git(project.own, "rev-parse", "refs/bisect/bad") == culprit,
-        "ronde_cpu": round(ours, 1),
-        "git_cpu": round(theirs.seconds, 1),
-        "ratio": round(ours / theirs.seconds, 2),
+        "seconds": [round(ours.seconds, 1), round(theirs.seconds, 1)],
+        "ratio": round(ours.seconds / theirs.seconds, 2),
+        "cpu_ratio": round(ours.cpu / theirs.cpu, 2),
         "said": [event["title"] for event in events if event["type"] != "started"],
     }
 

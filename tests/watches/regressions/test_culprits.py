@@ -59,15 +59,40 @@ async def test_a_merge_is_blamed_and_lists_what_it_merged(repo, watch, news):
     assert event.data["revert"] == "passes"
 
 
-@pytest.mark.parametrize("outcomes", ["PFPPPPPPP", "PFPFPPPPP", "PFFFFPFPP", "PFFFPFPPP"])
+@pytest.mark.parametrize(
+    "outcomes", ["PFPPP", "PFPFP", "PFFFFP", "PFFPF", "PFFPPP", "PFFPPFFF", "PFFPPFFPP"]
+)
 async def test_a_flaky_test_blames_no_one(repo, watch, news, tmp_path, outcomes):
     tally = tmp_path / "tally"
-    check = f"f = open('{tally}', 'a'); f.write('.'); assert '{outcomes}'[f.tell() - 1] == 'P'"
+    check = f"f = open('{tally}', 'a'); f.write('.'); assert '{outcomes}PPPP'[f.tell() - 1] == 'P'"
     repo.commit("Add a test", {"test_luck.py": case("calc", "luck", check)})
     loop = await watch(*UNITTEST)
     tip = repo.fill()
     assert await news(loop) == []
     assert loop.state.summary == f"2 passing at {tip[:7]} · 1 flaky"
+
+
+async def test_commits_that_change_only_prose_are_tried_last(repo, watch, news, tmp_path):
+    tally = tmp_path / "tally"
+    loop = await watch("--run", f"echo >> {tally}; python -m unittest")
+    for number in range(16):
+        repo.commit("Explain", {"README.md": str(number)})
+        if number == 4:
+            culprit = repo.commit("Tidy add", WRONG_SUM)
+    tally.unlink()
+    assert blamed(await news(loop)) == {culprit: [ADD]}
+    tip, rerun, bisection, confirmation, revert = 1, 1, 2, 2, 1
+    assert len(tally.read_text()) == tip + rerun + bisection + confirmation + revert
+
+
+async def test_a_commit_that_changes_only_prose_can_be_the_culprit(repo, watch, news):
+    check = "assert 'Usage' in open('README.md').read()"
+    repo.commit("Test the guide", {"README.md": "Usage", "test_a.py": case("calc", "a", check)})
+    loop = await watch(*UNITTEST)
+    repo.commit("Comment", {"calc.py": CALC + "# 1"})
+    culprit = repo.commit("Shorten", {"README.md": ""})
+    repo.commit("Comment", {"calc.py": CALC + "# 2"})
+    assert list(blamed(await news(loop))) == [culprit]
 
 
 async def test_a_failure_that_needs_the_other_tests_is_not_flaky(repo, watch, news):

@@ -57,6 +57,80 @@ async def test_a_lock_file_decides_the_versions(tmp_path, wheels, watch, news, h
     assert ("uv run python -m unittest" in event.copy) == has_uv
 
 
+async def test_a_search_installs_only_the_tip(tmp_path, wheels, watch, news):
+    files = {"calc.py": CALC, "test_calc.py": case("calc", "add", "assert calc.add(2, 3) == 5")}
+    repo = Repo(tmp_path / "shop", package("shop") | files)
+    log = tmp_path / "builds"
+    loop = await watch(*UNITTEST, BUILD_LOG=str(log))
+    first = log.read_text()
+    repo.commit("Release", package("shop", "1.1"))
+    culprit = repo.commit("Tidy add", {"calc.py": CALC.replace("+", "-")})
+    repo.commit("Release", package("shop", "1.2"))
+    repo.commit("Release", package("shop", "1.3"))
+    (event,) = await news(loop)
+    assert (event.data["commit"], event.data["revert"]) == (culprit, "passes")
+    assert log.read_text() == 2 * first
+
+
+@pytest.mark.parametrize("has_spare", [True, False])
+async def test_a_bump_is_blamed_and_not_the_commit_that_began_to_use_it(
+    tmp_path, wheels, watch, news, has_spare
+):
+    wheel(wheels, "units", "2.0", "KILO = 1024")
+    files = {
+        "requirements.txt": "units==1.0",
+        "calc.py": "KILO = 1000",
+        "test_calc.py": case("calc", "kilo", "assert calc.KILO == 1000"),
+    }
+    repo = Repo(tmp_path / "shop", files)
+    loop = await watch(*UNITTEST)
+    if not has_spare:
+        (loop.context.workdir / "installed").unlink()
+    repo.commit("Use the library", {"calc.py": "from units import KILO"})
+    bump = repo.commit("Bump units", {"requirements.txt": "units==2.0"})
+    repo.fill()
+    (event,) = await news(loop)
+    assert (event.data["commit"], event.data["revert"]) == (bump, "passes")
+
+
+async def test_a_commit_that_fails_only_with_later_packages_is_not_blamed(
+    tmp_path, wheels, watch, news
+):
+    wheel(wheels, "units", "2.0", "THOUSAND = 1000")
+    files = {
+        "calc.py": "KILO = 1000",
+        "test_calc.py": case("calc", "k", "assert calc.KILO == 1000"),
+    }
+    repo = Repo(tmp_path / "shop", files)
+    loop = await watch(*UNITTEST)
+    repo.commit("Add a library", {"requirements.txt": "units==1.0"})
+    for number in range(6):
+        repo.commit("Use it", {"calc.py": f"import units\nKILO = getattr(units, 'KILO', {number})"})
+    repo.commit("Bump it", {"requirements.txt": "units==2.0", "calc.py": "KILO = 1000"})
+    culprit = repo.commit("Count in bits", {"calc.py": "KILO = 1024"})
+    assert [event.data["commit"] for event in await news(loop)] == [culprit]
+
+
+async def test_node_packages_are_installed_once_in_a_search(tmp_path, watch, news):
+    def manifest(version):
+        return {"package.json": json.dumps({"devDependencies": {"units": version}})}
+
+    need("node")
+    npm = tmp_path / "bin/npm"
+    npm.parent.mkdir()
+    npm.write_text(f"#!/bin/sh\necho >> {tmp_path}/installs\nmkdir -p node_modules/units\n")
+    npm.chmod(0o755)
+    test = 'require("node:test")("one", () => require("assert").equal(require("./one"), 1));'
+    files = {"one.js": "module.exports = 1;", "one.test.js": test}
+    repo = Repo(tmp_path / "shop", manifest("1") | files)
+    loop = await watch(PATH=f"{npm.parent}{os.pathsep}{os.environ['PATH']}")
+    repo.commit("Bump", manifest("2"))
+    culprit = repo.commit("Count again", {"one.js": "module.exports = 2;"})
+    repo.commit("Bump", manifest("3"))
+    assert [event.data["commit"] for event in await news(loop)] == [culprit]
+    assert (tmp_path / "installs").read_text() == "\n\n"
+
+
 async def test_a_build_is_kept_until_its_inputs_change(tmp_path, wheels, watch, news):
     check = "import importlib.metadata as m; assert (built.SIZE, m.version('shop')) == (3, '{}')"
     files = {"schema.txt": "3", "test_shop.py": case("built", "size", check.format("1.0"))}

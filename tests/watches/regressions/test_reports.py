@@ -196,6 +196,10 @@ async def test_the_search_brackets_each_culprit(data, length):
     positions = st.integers(0, length - 1)
     culprits = data.draw(st.dictionaries(st.sampled_from("abc"), positions, min_size=1))
     unbuildable = data.draw(st.sets(positions, max_size=4))
+    even = data.draw(st.booleans())
+    weights = data.draw(
+        st.lists(st.integers(1, 1 if even else 40), min_size=length, max_size=length)
+    )
     tried = []
 
     async def probe(position, tests, left):
@@ -204,12 +208,12 @@ async def test_the_search_brackets_each_culprit(data, length):
             return set(), tests
         return {test for test in tests if position >= culprits[test]}, set()
 
-    spans = await bisect(length, set(culprits), probe)
+    spans = await bisect(weights, set(culprits), probe)
     assert sorted(test for span in spans for test in span.tests) == sorted(culprits)
     for span in spans:
         assert all(span.good < culprits[test] <= span.bad for test in span.tests)
         assert len(unbuildable) > 2 or set(range(span.good + 1, span.bad)) <= unbuildable
-    assert unbuildable or len(tried) <= 6 * len(set(culprits.values()))
+    assert unbuildable or len(tried) <= (6 if even else 14) * len(set(culprits.values()))
 
 
 def test_a_memory_keeps_its_stored_field_names():

@@ -1,7 +1,8 @@
 """Bisection for several failing tests at once: one run at a commit serves them all."""
 
-from collections.abc import Awaitable, Callable
-from itertools import pairwise
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import accumulate, pairwise
 
 from msgspec import Struct
 
@@ -21,13 +22,17 @@ class Span(Struct, frozen=True):
     retries: int = 0
 
 
-async def bisect(length: int, tests: set[str], probe: Probe) -> list[Span]:
-    """The span where each test starts to fail. All pass before position 0, and fail at the last."""
+async def bisect(weights: Sequence[int], tests: set[str], probe: Probe) -> list[Span]:
+    """The span where each test starts to fail. All pass before position 0, and fail at the last.
+
+    Each position has a weight, for how likely it is to be at fault. A step halves the weight.
+    """
     found: dict[tuple[int, int], set[str]] = {}
-    waiting = [Span(-1, length - 1, tests)]
+    totals = list(accumulate(weights))
+    waiting = [Span(-1, len(weights) - 1, tests)]
     while waiting:
         span = waiting.pop()
-        position, retry = _next_position(span)
+        position, retry = _next_position(span, totals)
         if position is None:
             found.setdefault((span.good, span.bad), set()).update(span.tests)
             continue
@@ -42,7 +47,7 @@ async def bisect(length: int, tests: set[str], probe: Probe) -> list[Span]:
     return [Span(good, bad, names) for (good, bad), names in sorted(found.items())]
 
 
-def _next_position(span: Span) -> tuple[int | None, bool]:
+def _next_position(span: Span, totals: Sequence[int]) -> tuple[int | None, bool]:
     """The position to try, and whether it lies between unbuildable commits."""
     marks = [span.good, *sorted(at for at in span.skipped if span.good < at < span.bad), span.bad]
     gaps = list(pairwise(marks))
@@ -50,5 +55,13 @@ def _next_position(span: Span) -> tuple[int | None, bool]:
     for choices, retry in (([gaps[0], gaps[-1]], False), (gaps, True)):
         low, high = max(choices, key=lambda gap: gap[1] - gap[0])
         if high - low > 1 and not (retry and span.retries >= _MOST_RETRIES):
-            return (low + high) // 2, retry
+            # Suspicion says nothing of where an unbuildable stretch ends.
+            return (low + high) // 2 if len(gaps) > 1 else _middle(low, high, totals), retry
     return None, False
+
+
+def _middle(low: int, high: int, totals: Sequence[int]) -> int:
+    """The position between the two that parts the weight most evenly."""
+    half = ((totals[low] if low >= 0 else 0) + totals[high]) / 2
+    after = bisect_left(totals, half, low + 1, high - 1)
+    return min(max(after - 1, low + 1), after, key=lambda at: abs(totals[at] - half))

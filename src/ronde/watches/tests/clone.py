@@ -50,6 +50,7 @@ class Clone:
         # Without the ceiling, git would turn to a repository above a damaged clone.
         self._git = remote.git(root, {"GIT_CEILING_DIRECTORIES": str(root.parent)})
         self._files: dict[str, str] | None = None
+        self.commit = ""  # the last one that was checked out
 
     async def fetch(self, tip: Tip) -> str:
         """The commit that the branch is at, which may be newer than `tip`."""
@@ -75,6 +76,7 @@ class Clone:
     async def check_out(self, commit: str) -> None:
         self._files = None
         await self._output("checkout", "-q", "--force", "--detach", commit)
+        self.commit = commit
         await self._output("clean", "-qffdx", *_KEPT)
         if (self.root / ".gitmodules").exists():
             # A relative submodule URL is resolved against origin.
@@ -95,6 +97,20 @@ class Clone:
         """The first-parent history of `tip` that `since` doesn't have, oldest first."""
         span = f"{since}..{tip}" if since else tip
         return (await self._output("rev-list", "--first-parent", "--reverse", span)).split()
+
+    async def changed_files(self, commits: Sequence[str]) -> list[list[str]]:
+        """For each commit, the files that differ from its first parent's."""
+        options = ["--stdin", "--always", "-r", "--name-only", "--diff-merges=first-parent"]
+        lines = "".join(f"{commit}\n" for commit in commits).encode()
+        done = await self._run("diff-tree", *options, stdin=lines)
+        changed: dict[str, list[str]] = {commit: [] for commit in commits}
+        files: list[str] = []
+        for line in done.stdout.splitlines():
+            if line in changed:
+                files = changed[line]
+            else:
+                files.append(line)
+        return list(changed.values())
 
     async def commits(self, *revisions: str) -> list[Commit]:
         layout = "--format=%H%x1f%P%x1f%aN%x1f%s"

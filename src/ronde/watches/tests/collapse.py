@@ -58,7 +58,7 @@ async def explain(
             fallen = 2 * await size_at(history[position]) <= before + now
             return names if fallen else set(), set()
 
-        (span,) = await bisect(len(history), {SUITE}, probe)
+        (span,) = await bisect([1] * len(history), {SUITE}, probe)
         (culprit,) = await environment.clone.commits("--no-walk", history[span.bad])
         environment.require_comparable([good, *history][span.bad], culprit.hash)
         cause = "commit"

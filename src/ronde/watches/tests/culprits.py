@@ -1,6 +1,7 @@
 """Finding why tests fail: chance, the environment, or a commit."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -10,10 +11,16 @@ from ronde.watches.tests.bisection import bisect
 from ronde.watches.tests.clone import short
 from ronde.watches.tests.environment import TestEnvironment
 from ronde.watches.tests.results import EVERYTHING, FailureDetail, Results
+from ronde.watches.tests.reverts import Reverts
 from ronde.watches.tests.shell import TimedOut
+from ronde.watches.tests.suspicion import suspicion
 
 _RERUNS = 2
+_SLOW_SUITE = 10  # seconds. Such suites have more flaky tests, and a rerun adds little to them.
+_RERUNS_IF_SLOW = 3
 _RERUNS_IF_FLAKY = 6  # for a test that has been flaky before
+_MOST_CLUES = 20  # failures whose traces are searched for the names of files
+_INCIDENTAL = re.compile(r"0x\w+|\d+\.\d+|(?<=[:-])\d+|line \d+")  # addresses, times, places
 
 
 class Blame(Struct, frozen=True):
@@ -27,8 +34,16 @@ class Blame(Struct, frozen=True):
     rewritten: bool = False
 
 
+class _OwnInstallNeeded(Exception):
+    """A result may be due to the install that stood in for the commit's own."""
+
+
 class CulpritSearch:
-    """Reruns failing tests, then bisects the history. It collects the flaky ones in `flaky`."""
+    """Reruns failing tests, then bisects the history. It collects the flaky ones in `flaky`.
+
+    Installs are slow, so the tip's serves all commits at first. A test that passes with it can't
+    have been broken yet. A culprit must also fail with its own install, or an earlier one.
+    """
 
     def __init__(
         self,
@@ -45,19 +60,24 @@ class CulpritSearch:
         self._at_tip = at_tip
         self._progress = progress
         self._steps = 0
+        # Empty if each commit needs its own.
+        self._install_of = tip if environment.installed == tip else ""
         self._unproven = unproven
         self.flaky: set[str] = set()
+        self.reverts = Reverts(environment, tip, at_tip, progress)
 
     async def blame(self, tests: set[str], good: str, known_flaky: set[str]) -> list[Blame]:
         """`good` is the commit where the tests last passed."""
         if new := tests & self._unproven:
             tests = (tests - new) | await self._may_have_passed(new, good)
         self._progress(f"running {count(len(tests), 'failing test')} again")
-        reruns = _RERUNS_IF_FLAKY if tests & known_flaky else _RERUNS
+        reruns = _RERUNS_IF_SLOW if self._at_tip.seconds > _SLOW_SUITE else 1
+        reruns = _RERUNS_IF_FLAKY if tests & known_flaky else reruns
         alone = await self._keep_failing(self._tip, tests, reruns, alone=True)
         # The others may fail only after some other test, which isn't chance.
-        together = await self._keep_failing(self._tip, tests - alone, reruns, alone=False)
-        self.flaky |= tests - alone - together
+        others = tests - alone
+        together = await self._keep_failing(self._tip, others, max(reruns, _RERUNS), alone=False)
+        self.flaky |= others - together
         blames = await self._find_causes(alone, good, alone=True)
         return blames + await self._find_causes(together, good, alone=False)
 
@@ -66,7 +86,9 @@ class CulpritSearch:
         if not await self._clone.resolve(good) or good == self._tip:
             return set()
         self._progress(f"looking for {count(len(tests), 'failing test')} at {short(good)}")
-        results = await self._environment.test(good, tests)
+        results = await self._environment.test(good, tests, self._install_of)
+        if results.failing(tests) and await self._environment.has_stand_in():
+            results = await self._environment.test(good, tests)
         if await self._clone.resolve(f"{self._tip}^") == good:
             return {name for name in tests if results.passing_in(name)}
         return tests - results.failing(tests)
@@ -85,21 +107,21 @@ class CulpritSearch:
         """For tests that fail every time at the tip."""
         if not tests:
             return []
-        blames: list[Blame] = []
-        known = await self._clone.resolve(good)
-        if known:
-            blames, tests = await self._recheck_good(tests, good, alone=alone)
-        if tests:
-            blames += await self._search(tests, good, known, alone)
-        return blames
+        try:
+            return await self._search(tests, good, alone)
+        except _OwnInstallNeeded:
+            self._install_of = ""
+            return await self._search(tests - self.flaky, good, alone)
 
     async def _recheck_good(
         self, tests: set[str], good: str, *, alone: bool
     ) -> tuple[list[Blame], set[str]]:
         """Explains the tests that now fail at `good` too. Also returns the others, to bisect."""
         self._progress(f"a test fails · rechecking {short(good)}")
-        results = await self._environment.test(good, tests if alone else ())
+        results = await self._environment.test(good, tests if alone else (), self._install_of)
         failing = results.failing(tests)
+        if failing:
+            await self._require_own_install()
         if results.timed_out and self._at_tip.timed_out and not results.running:
             raise self._environment.no_result(self._tip, self._at_tip)
         if failing and not results.ran and not self._at_tip.ran:
@@ -116,50 +138,76 @@ class CulpritSearch:
             still = await self._keep_failing(self._tip, dependent, _RERUNS, alone=False)
             self.flaky |= dependent - still
             blames += await self._find_causes(still, good, alone=False)
-        always = await self._keep_failing(good, failing, _RERUNS, alone=alone)
+        always = await self._keep_failing(good, failing, _RERUNS + 1, alone=alone)
         self.flaky |= failing - always
         if always := always - self._unproven:
             blames.append(Blame("environment", always, good, alone=alone))
         return blames, others
 
-    async def _search(self, tests: set[str], good: str, known: str, alone: bool) -> list[Blame]:
-        """`known` is `good` if the clone still has it, and otherwise empty."""
+    async def _search(self, tests: set[str], good: str, alone: bool) -> list[Blame]:
+        known = await self._clone.resolve(good)  # empty if the clone no longer has it
         history = await self._clone.first_parents(known, self._tip)
         rewritten = not await self._clone.is_ancestor(good, self._tip)
         start = await self._clone.resolve(f"{history[0]}^") if history else self._tip
-        blames = []
-        if start and start != good:  # the good commit is not on the branch's first-parent history
+        blames: list[Blame] = []
+        # For plain failures, a pass anywhere in the bisection clears the environment as well.
+        plain = tests <= self._at_tip.failed.keys() and not self._at_tip.timed_out
+        rechecks_later = plain and bool(history) and start == good
+        if known and not rechecks_later:
+            blames, tests = await self._recheck_good(tests, good, alone=alone)
+        if tests and start and start != good:  # `good` is not on the first-parent history
             self._progress(f"checking {short(start)}, where the histories part")
             failing = (await self._test_at(start, tests, alone))[0] if history else tests
+            if failing:
+                await self._require_own_install()
             if proven := failing - self._unproven:
                 blames.append(Blame("history", proven, good, (), alone, rewritten))
-            if not (tests := tests - failing):
-                return blames
+            tests = tests - failing
+        if not tests:
+            return blames
 
         async def probe(position: int, names: set[str], left: int) -> tuple[set[str], set[str]]:
             self._steps += 1
             self._progress(f"searching {self._steps} of {self._steps + left - 1}")
             return await self._test_at(history[position], names, alone)
 
-        for span in await bisect(len(history), tests, probe):
+        for span in await bisect(await self._weights(history, tests), tests, probe):
             commits = tuple(history[span.good + 1 : span.bad + 1])
             before = history[span.good] if span.good >= 0 else start
-            if sure := await self._confirm(span.tests, before, commits[-1], alone):
+            suspects = span.tests
+            if rechecks_later and span.good < 0:
+                explained, suspects = await self._recheck_good(suspects, good, alone=alone)
+                blames += explained
+            if suspects and (sure := await self._confirm(suspects, before, commits, alone)):
                 blames.append(Blame("commit", sure, good, commits, alone, rewritten))
         return blames
 
-    async def _confirm(self, tests: set[str], before: str, culprit: str, alone: bool) -> set[str]:
-        """The tests that pass before the culprit and fail at it. Flaky ones mislead a bisection."""
+    async def _weights(self, history: list[str], tests: set[str]) -> list[int]:
+        if len(history) <= 2:
+            return [1] * len(history)
+        names = sorted(tests)[:_MOST_CLUES]
+        failures = filter(None, map(self._at_tip.failure_of, names))
+        clues = "\n".join([*names, *(failure.trace for failure in failures)])
+        return [suspicion(files, clues) for files in await self._clone.changed_files(history)]
+
+    async def _confirm(
+        self, tests: set[str], before: str, commits: tuple[str, ...], alone: bool
+    ) -> set[str]:
+        """The tests that fail with the culprit, and only so. Flaky ones mislead a bisection."""
+        sure = await self._compare(tests, before, commits[-1], alone)
+        if sure and await self.reverts.left(commits, sure, alone) != set():
+            return await self._compare(tests - self.flaky, before, commits[-1], alone)
+        return sure
+
+    async def _compare(self, tests: set[str], before: str, culprit: str, alone: bool) -> set[str]:
         self._progress(f"confirming {short(culprit)}")
         earlier = await self._run(before, tests, alone) if before else Results()
         doubtful = self._judge(earlier, tests)[0]
         new = (tests - doubtful) & self._unproven
-        tests -= {name for name in new if not earlier.passing_in(name)}
-        if not tests:
-            return set()
-        if culprit != self._tip:
-            bad, unknown = await self._test_at(culprit, tests, alone)
-            doubtful |= tests - bad - unknown
+        tests = tests - {name for name in new if not earlier.passing_in(name)}
+        if trusted := tests - doubtful:
+            bad, unknown = self._judge(await self._run_culprit(culprit, trusted, alone), trusted)
+            doubtful |= trusted - bad - unknown
         self.flaky |= doubtful
         sure = tests - doubtful
         if sure and before:
@@ -173,10 +221,26 @@ class CulpritSearch:
         return self._judge(await self._run(commit, tests, alone), tests)
 
     async def _run(self, commit: str, tests: set[str], alone: bool) -> Results:
-        try:
-            return await self._environment.test(commit, tests if alone else ())
-        except TimedOut as stop:
-            return Results(broken={EVERYTHING: FailureDetail(str(stop))}, timed_out=True)
+        run = self._environment.test(commit, tests if alone else (), self._install_of)
+        results = await _unless_timed_out(run)
+        if self._judge(results, tests)[1] or tests & results.skipped:
+            await self._require_own_install()
+        return results
+
+    async def _run_culprit(self, commit: str, tests: set[str], alone: bool) -> Results:
+        """A later commit may have changed the install, and so be the one at fault."""
+        await self._environment.move_to(commit, self._install_of)
+        if not await self._environment.has_stand_in():
+            return await self._run(commit, tests, alone)
+        run = self._environment.test_with_spare(commit, tests if alone else ())
+        results = await _unless_timed_out(run)
+        if any(_gist(results, name) != _gist(self._at_tip, name) for name in tests):
+            raise _OwnInstallNeeded
+        return results
+
+    async def _require_own_install(self) -> None:
+        if await self._environment.has_stand_in():
+            raise _OwnInstallNeeded
 
     def _judge(self, results: Results, tests: set[str]) -> tuple[set[str], set[str]]:
         """The tests that fail there as they do at the tip, and those of which it can't tell."""
@@ -188,3 +252,17 @@ class CulpritSearch:
         if results.timed_out == self._at_tip.timed_out:
             bad |= blocked & blocked_at_tip
         return bad, blocked - bad
+
+
+async def _unless_timed_out(run: Awaitable[Results]) -> Results:
+    """A set-up that hangs counts as a run that hangs."""
+    try:
+        return await run
+    except TimedOut as stop:
+        return Results(broken={EVERYTHING: FailureDetail(str(stop))}, timed_out=True)
+
+
+def _gist(results: Results, test: str) -> tuple[str, str]:
+    """How it ended, without what differs between two runs that end alike."""
+    failure = results.failure_of(test)
+    return results.verdict(test), _INCIDENTAL.sub("", failure.message if failure else "")

@@ -54,6 +54,8 @@ class TestEnvironment:
         self._redact = redact
         self._checked_out = ""  # the commit that the files are exactly at
         self._is_set_up = False
+        self._reusing = False  # these files make do with the install that is in place
+        self.installed = ""  # the commit whose own install that is, if it is whole
         self._borrowed: dict[str, str] = {}  # by commit: see Setup.borrowed
 
     @classmethod
@@ -89,19 +91,43 @@ class TestEnvironment:
         environment._checked_out = tip
         return environment
 
-    async def test(self, commit: str, only: Collection[str] = ()) -> Results:
+    async def test(self, commit: str, only: Collection[str] = (), install_of: str = "") -> Results:
         """Run the tests at a commit: all of them, or `only` these."""
-        if commit != self._checked_out:
-            await self.start_from(commit)
-            self._checked_out = commit
+        await self.move_to(commit, install_of)
         results = await self.test_files(only)
         self._borrowed[commit] = self.setup.borrowed
         return results
+
+    async def has_stand_in(self) -> bool:
+        """Whether the files that are checked out ask for another install than they get."""
+        return self._reusing and not await self.setup.is_current(self._runner_here())
+
+    async def test_with_spare(self, commit: str, only: Collection[str]) -> Results:
+        """Run the tests with the install of an earlier commit. With none, no test runs."""
+        spare = self.setup.spare
+        if not spare.commit or not await self.clone.is_ancestor(spare.commit, commit):
+            return Results()
+        await self.start_from(commit)
+        self._reusing = True
+        with spare.in_place():
+            return await self.test_files(only)
+
+    async def move_to(self, commit: str, install_of: str = "") -> None:
+        """The install of the commit `install_of`, if one is given, stands in for this one's."""
+        reusing = install_of not in ("", commit)
+        if reusing and install_of != self.installed:
+            await self.move_to(install_of)
+            await self._install(self._runner_here())
+        if (commit, reusing) != (self._checked_out, self._reusing):
+            await self.start_from(commit)
+            self._checked_out = commit
+            self._reusing = reusing
 
     async def start_from(self, commit: str) -> None:
         """Check out a commit whose files are about to be changed."""
         self._checked_out = ""
         self._is_set_up = False
+        self._reusing = False
         await self.clone.check_out(commit)
 
     async def test_files(self, only: Collection[str] = ()) -> Results:
@@ -139,7 +165,7 @@ class TestEnvironment:
             return None
         own = self.options.setup
         try:
-            failure = await self.setup.install(runner)
+            failure = await (self.setup.reuse(runner) if self._reusing else self._install(runner))
         except CannotSee:
             if not own:  # which may be there for this very reason
                 raise
@@ -149,6 +175,13 @@ class TestEnvironment:
                 raise no_network()
             failure = FailureDetail.of_exit("The set-up", code, output) if code else None
         self._is_set_up = not failure
+        return failure
+
+    async def _install(self, runner: TestRunner) -> FailureDetail | None:
+        self.installed = ""
+        failure = await self.setup.install(runner)
+        if not failure and not self.setup.borrowed:
+            self.installed = self._checked_out
         return failure
 
     def _variables(self) -> dict[str, str]:

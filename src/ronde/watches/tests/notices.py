@@ -16,7 +16,7 @@ from ronde.watches.tests.memory import Regression
 from ronde.watches.tests.remote import Tip
 from ronde.watches.tests.reproduction import reproduction
 from ronde.watches.tests.results import SUITE, Results, pack
-from ronde.watches.tests.shell import TimedOut
+from ronde.watches.tests.reverts import Reverts
 
 MOST_NAMES = 1000  # in an event's data
 _MOST_SHOWN = 3
@@ -55,10 +55,15 @@ def failure_sections(
 
 
 class RegressionNotices:
-    """Writes the notice for each regression at one tip, and tries the culprit's revert."""
+    """Writes the notice for each regression at one tip."""
 
     def __init__(
-        self, environment: TestEnvironment, context: Context, tip: Tip, results: Results
+        self,
+        environment: TestEnvironment,
+        context: Context,
+        tip: Tip,
+        results: Results,
+        reverts: Reverts,
     ) -> None:
         self._environment = environment
         self._clone = environment.clone
@@ -66,6 +71,7 @@ class RegressionNotices:
         self._redact = context.redact
         self._tip = tip
         self._results = results
+        self._reverts = reverts
 
     async def regression(self, blame: Blame) -> Regression:
         blocked = self._results.with_verdict("blocked", blame.tests)
@@ -193,22 +199,15 @@ class RegressionNotices:
         return sections
 
     async def _revert(self, blame: Blame, commits: list[Commit]) -> tuple[str, str]:
-        """Try it on the tip: `passes`, `fails` or `conflicts`, and the proposal."""
+        """What it does on the tip: `passes`, `fails` or `conflicts`, and the proposal."""
         hashes = " ".join(short(commit.hash) for commit in reversed(commits))
         has_merge = any(commit.merge for commit in commits)
         command = f"git revert -m 1 {hashes}" if has_merge else f"git revert {hashes}"
         tip = short(self._tip.commit)
-        self._context.engine.progress(f"trying {command}")
-        if not await self._clone.revert(blame.commits):
+        failing = await self._reverts.left(blame.commits, blame.tests, blame.alone)
+        if failing is None:
             return "conflicts", f"Fix it by hand: `{command}` does not apply on {tip} (conflict)."
-        try:
-            results = await self._environment.test_files(blame.tests if blame.alone else ())
-        except TimedOut:
-            results = Results()
-        # Tests that a broken build hid may have been deleted on the way.
-        deleted = self._results.with_verdict("blocked", results.with_verdict("absent", blame.tests))
-        wanted = blame.tests - deleted or blame.tests
-        if left := len(wanted - results.with_verdict("passed", wanted)):
+        if left := len(failing):
             still = f"{count(left, 'test')} still {'does' if left == 1 else 'do'} not pass"
             return "fails", f"Fix it by hand: `{command}` applies on {tip}, but {still}."
         then = "the test then passes" if len(blame.tests) == 1 else "the tests then pass"

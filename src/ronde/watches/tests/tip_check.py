@@ -57,7 +57,7 @@ async def check_tip(
     if not explained and (results.timed_out or not results.passed):
         raise await _blindness(environment, context, memory, tip, results)
     shrinkage = await collapse.explain(environment, context, memory, tip, results)
-    notices = RegressionNotices(environment, context, tip, results)
+    notices = RegressionNotices(environment, context, tip, results, search.reverts)
     new = [await notices.regression(blame) for blame in _by_culprit(blames)]
     regressions = merged([*comparison.regressions, *new])
     regressed = set().union(*(regression.tests for regression in regressions))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ronde.model.errors import CannotSee
 from ronde.watches.tests.clone import Clone
+from ronde.watches.tests.installs.spare import Spare
 from ronde.watches.tests.results import FailureDetail
 from ronde.watches.tests.runners.base import TestRunner
 from ronde.watches.tests.shell import Shell
@@ -20,12 +21,21 @@ class Setup:
         self._clone = clone
         self._own_setup = own_setup  # the value of --setup, which runs after `install`
         self._work = clone.root.parent
+        self.spare = Spare(self._work)
         self.note = ""  # what the user should know of the last install
         # Identifies the last install's inputs, if it had to make do without a download.
         self.borrowed = ""
 
     async def install(self, runner: TestRunner) -> FailureDetail | None:
         """Called after each checkout. Returns why it failed. Raises CannotSee with no network."""
+        raise NotImplementedError
+
+    async def reuse(self, runner: TestRunner) -> FailureDetail | None:
+        """Like `install`, but makes do with the install that is in place."""
+        raise NotImplementedError
+
+    async def is_current(self, runner: TestRunner) -> bool:
+        """Whether the install that is in place is the one that these files ask for."""
         raise NotImplementedError
 
     def variables(self) -> dict[str, str]:

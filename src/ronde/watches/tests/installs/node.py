@@ -31,6 +31,7 @@ _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "pee
 _VERSION_RULES = ("overrides", "resolutions", "pnpm", "packageManager")
 _SETTINGS = ("pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml")
 _INSTALLS = re.compile(r"\b(npm|pnpm|yarn|bun) +(ci|i|install)\b|\byarn *($|[;&])")
+_STAMP = "node_modules/.ronde"
 _ONLY_HOOKS = re.compile(r"husky|lefthook|git-hooks|pre-commit")
 
 
@@ -61,20 +62,32 @@ class NodeSetup(Setup):
     """Installs node's packages, if there are any. go, cargo, Maven and Gradle fetch their own."""
 
     async def install(self, runner: TestRunner) -> FailureDetail | None:
-        root = workspaces.root_of(self._shell.folder, self._clone.root)
-        command = installer(root)
-        if not command or _INSTALLS.search(self._own_setup):
-            return None
-        stamp = root / "node_modules/.ronde"
+        if await self.is_current(runner):
+            return await self.reuse(runner)
+        root, command = self._installer()
+        folders = [folder / "node_modules" for folder in (root, *workspaces.members(root))]
+        await asyncio.to_thread(self.spare.before_install, folders, self._clone.commit)
+        stamp = root / _STAMP
         inputs = _inputs(root)
-        if text_of(stamp) == inputs:
-            return await self._rebuild(root, command.split()[0])
         stamp.unlink(missing_ok=True)
         failure = await self._run_installer(root, command)
         if not failure:
             stamp.parent.mkdir(exist_ok=True)
             stamp.write_text(inputs)
         return failure
+
+    async def reuse(self, runner: TestRunner) -> FailureDetail | None:
+        root, command = self._installer()
+        return await self._rebuild(root, command.split()[0]) if command else None
+
+    async def is_current(self, runner: TestRunner) -> bool:
+        root, command = self._installer()
+        return not command or text_of(root / _STAMP) == _inputs(root)
+
+    def _installer(self) -> tuple[Path, str]:
+        """Its folder and its command, which is empty if ronde has nothing to install."""
+        root = workspaces.root_of(self._shell.folder, self._clone.root)
+        return root, "" if _INSTALLS.search(self._own_setup) else installer(root)
 
     def variables(self) -> dict[str, str]:
         folders = up_to(self._shell.folder, self._clone.root)

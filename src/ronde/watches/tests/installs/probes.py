@@ -39,9 +39,13 @@ def tell_folders(folder: Path, folders: Iterable[Path | str]) -> None:
     (folder / "folders").write_bytes(b"\0".join(map(os.fsencode, folders)))
 
 
+def bytecode_of(work: Path, folder: Path) -> Path:
+    return work / "bytecode" / folder.relative_to(folder.anchor)
+
+
 def drop_stale_bytecode(work: Path, folder: Path) -> None:
     """Python compares whole seconds and sizes, which two commits or installs in a row can share."""
-    mirror = work / "bytecode" / folder.relative_to(folder.anchor)
+    mirror = bytecode_of(work, folder)
     for cached in mirror.rglob("*.pyc"):
         source = folder / cached.relative_to(mirror).with_name(f"{cached.name.split('.')[0]}.py")
         if not source.exists() or source.stat().st_ctime_ns >= cached.stat().st_mtime_ns:

@@ -5,12 +5,14 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from ronde.model.errors import CannotSee
 from ronde.text.clean import one_line, tail
 from ronde.watches.base import digest
 from ronde.watches.tests.clone import Clone
+from ronde.watches.tests.files import text_of
 from ronde.watches.tests.installs import methods, probes
 from ronde.watches.tests.installs.base import Setup, missing_tool
 from ronde.watches.tests.installs.methods import Method
@@ -39,6 +41,10 @@ def describe(source: Source) -> str:
     return "the project and what its tests need, in a private virtualenv"
 
 
+def _matches(stamp: Stamp, project: Project, inputs: str) -> bool:
+    return stamp.inputs == inputs and stamp.sources == project.source_inputs(stamp.generated)
+
+
 class PythonSetup(Setup):
     """Installs each commit by the first method that works, unless an install is still current."""
 
@@ -47,7 +53,9 @@ class PythonSetup(Setup):
         self._probes = self._work / "probes"
         self._virtualenvs = self._work / "virtualenvs"
         self._own = own_virtualenv(source)
+        self._last_slot = self._virtualenvs / "last"  # names the one in use
         self._current = self._virtualenvs
+        self._projects: list[Path] = []  # the folders of the project and its siblings
         self._checked: set[str] = set()  # slots whose base Python was looked at in this look
         self._fresh: set[str] = set()  # slots that were installed in this look
         self._from_tox: dict[str, str] = {}
@@ -57,35 +65,44 @@ class PythonSetup(Setup):
         shutil.rmtree(self._work / "python", ignore_errors=True)  # 0.1.0's one virtualenv
 
     async def install(self, runner: TestRunner) -> FailureDetail | None:
-        files = await self._clone.files()
-        others = await self._clone.projects(*PACKAGING_FILES)
-        self._version = self._version or await self._ask_version(runner)
-        project = Project(self._shell.folder, self._clone.root, files, others, self._version)
+        project, choices, inputs = await self._plan(runner)
         self._tool = project.tool if self._has(project.tool) else ""
-        choices = self._methods(project, runner)
-        inputs = digest(project.dependency_inputs, project.build_inputs, [m.slot for m in choices])
-        await asyncio.to_thread(probes.drop_stale_bytecode, self._work, self._clone.root)
+        self._projects = [project.folder, *(one.folder for one in project.siblings)]
         self._from_tox = {} if isinstance(runner, Tox) else project.tox.variables
+        await asyncio.to_thread(probes.drop_stale_bytecode, self._work, self._clone.root)
         for method in choices:
-            if await self._is_current(method, project, runner, inputs):
-                await self._finish(method, project, runner)
+            if await self._can_serve(method, project, runner, inputs):
+                await self._finish(method, runner)
                 return None
+        await asyncio.to_thread(self._keep_spare)
         offline = False
         failure = None
         for method in choices:
             code, output = await self._try(method, runner)
             if not code:
                 await self._record(method, project, inputs, offline=offline)
-                await self._finish(method, project, runner)
+                await self._finish(method, runner)
                 return None
             offline = offline or download_failed(output)
             failure = failure or FailureDetail.of_exit("The set-up", code, output)
-        self._use(choices[-1], project, runner)
+        self._use(choices[-1].slot, runner)
         if offline:
             raise no_network()
         if project.has_own_sources and project.tool and not self._tool:
             raise missing_tool(project.tool)
         return failure
+
+    async def reuse(self, runner: TestRunner) -> FailureDetail | None:
+        await asyncio.to_thread(probes.drop_stale_bytecode, self._work, self._clone.root)
+        slot = text_of(self._last_slot)
+        if not Virtualenv(self._virtualenvs / slot).exists:
+            return FailureDetail("Nothing is installed.")
+        self._use(slot, runner)
+        return None
+
+    async def is_current(self, runner: TestRunner) -> bool:
+        project, _, inputs = await self._plan(runner)
+        return _matches(Virtualenv(self._current).stamp, project, inputs)
 
     def variables(self) -> dict[str, str]:
         given = self._shell.env
@@ -122,8 +139,23 @@ class PythonSetup(Setup):
     def _has(self, program: str) -> bool:
         return bool(program and shutil.which(program, path=self._shell.env.get("PATH")))
 
+    async def _plan(self, runner: TestRunner) -> tuple[Project, list[Method], str]:
+        """The project as checked out, the ways to install it, and a digest of their inputs."""
+        files = await self._clone.files()
+        others = await self._clone.projects(*PACKAGING_FILES)
+        self._version = self._version or await self._ask_version(runner)
+        project = Project(self._shell.folder, self._clone.root, files, others, self._version)
+        choices = self._methods(project, runner)
+        slots = [method.slot for method in choices]
+        return project, choices, digest(project.dependency_inputs, project.build_inputs, slots)
+
+    def _keep_spare(self) -> None:
+        probes.drop_stale_bytecode(self._work, self._virtualenvs)  # also that of deleted ones
+        bytecode = probes.bytecode_of(self._work, self._virtualenvs)
+        self.spare.before_install([self._virtualenvs, bytecode], self._clone.commit)
+
     def _methods(self, project: Project, runner: TestRunner) -> list[Method]:
-        own_tool = [methods.with_own_tool(project)] if self._tool else []
+        own_tool = [methods.with_own_tool(project)] if self._has(project.tool) else []
         if isinstance(runner, Tox):
             return [*own_tool, methods.only("" if self._has("tox") else "tox")]
         # tox would leave out what the user's virtualenv has, and look for a sibling on an index.
@@ -145,12 +177,12 @@ class PythonSetup(Setup):
         _, output = await self._shell.run(command, "the set-up")
         return output.strip()
 
-    async def _is_current(
+    async def _can_serve(
         self, method: Method, project: Project, runner: TestRunner, inputs: str
     ) -> bool:
         virtualenv = Virtualenv(self._virtualenvs / method.slot)
         stamp = virtualenv.stamp
-        if stamp.inputs != inputs or stamp.sources != project.source_inputs(stamp.generated):
+        if not _matches(stamp, project, inputs):
             return False
         if stamp.offline and method.slot not in self._fresh:
             return False
@@ -213,20 +245,22 @@ class PythonSetup(Setup):
         await asyncio.to_thread(virtualenv.record, stamp, self._clone.root)
         self._fresh.add(method.slot)
 
-    async def _finish(self, method: Method, project: Project, runner: TestRunner) -> None:
-        self._use(method, project, runner)
+    async def _finish(self, method: Method, runner: TestRunner) -> None:
+        self._use(method.slot, runner)
         if "-m pip" in f"{self._own_setup} {runner.command}":  # which the shim can't catch
             await self._shell.run("pip --version", "the set-up", env=self.variables())
 
-    def _use(self, method: Method, project: Project, runner: TestRunner) -> None:
-        virtualenv = Virtualenv(self._virtualenvs / method.slot)
+    def _use(self, slot: str, runner: TestRunner) -> None:
+        self._virtualenvs.mkdir(exist_ok=True)
+        self._last_slot.unlink(missing_ok=True)  # the spare has a link to it
+        self._last_slot.write_text(slot)
+        virtualenv = Virtualenv(self._virtualenvs / slot)
         virtualenv.restore(self._clone.root)
         stamp = virtualenv.stamp
         self._current = virtualenv.folder
         self.note = stamp.note
         self.borrowed = digest(stamp.inputs, stamp.sources) if stamp.offline else ""
-        siblings = [one.folder for one in project.siblings]
-        self._point_probes(virtualenv.folder, (project.folder, *siblings))
+        self._point_probes(virtualenv.folder, self._projects)
         # A command may name the user's virtualenv, as in `.venv/bin/pytest`, or make its own.
         checkout = self._source.checkout
         makes_one = _MAKES_VIRTUALENV.search(f"{self._own_setup} {runner.command}")
@@ -237,7 +271,7 @@ class PythonSetup(Setup):
             if link.parent.is_dir() and not os.path.lexists(link):
                 link.symlink_to(virtualenv.folder)
 
-    def _point_probes(self, virtualenv: Path, projects: tuple[Path, ...]) -> None:
+    def _point_probes(self, virtualenv: Path, projects: Sequence[Path]) -> None:
         folders = (self._source.checkout or "", self._clone.root, virtualenv, *projects)
         probes.tell_folders(self._probes, folders)
 

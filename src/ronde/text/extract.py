@@ -13,7 +13,7 @@ from ronde.text import metrics
 from ronde.text.nesting import flattened
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborNode
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_TAGS = 500_000  # each takes several hundred bytes once parsed
 # React streams a page's parts in hidden elements with ids such as S:1, then moves them into view.
@@ -79,7 +79,7 @@ def parse_selector(selector: str) -> str:
 
 def html_text(html: str, selector: str = "") -> str:
     """Visible text, one block a line. A part that `selector` names counts even if it is hidden."""
-    text = visible_text(visible_parts(html, selector))
+    text = visible_text(visible_parts(parse_html(html), selector))
     if selector and not text:
         raise NothingSelected(selector)
     return text
@@ -93,12 +93,17 @@ def check_tag_count(markup: str) -> None:
         )
 
 
-def visible_parts(html: str, selector: str = "") -> "list[LexborNode]":
-    """The body or the selected elements, without what is hidden, ready for `visible_text`."""
+def parse_html(html: str) -> "LexborHTMLParser":
     from selectolax.lexbor import LexborHTMLParser
 
     check_tag_count(html)
     tree = LexborHTMLParser(flattened(html), scripting=True)
+    tree.raw_html = b""  # a copy that the tree has no use for
+    return tree
+
+
+def visible_parts(tree: "LexborHTMLParser", selector: str = "") -> "list[LexborNode]":
+    """The body or the selected elements, without what is hidden, ready for `visible_text`."""
     roots = outermost(tree.css(selector or "body"))
     for root in roots:
         _mark_breaks(root)

@@ -3,16 +3,14 @@
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ronde.model.errors import CannotSee
 from ronde.text.redaction import Redactor
+from ronde.text.threads import NeedsThread, on_event_loop, without_blocking
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from regex import Pattern
 
 T = TypeVar("T")
@@ -21,12 +19,6 @@ MASK = "‹ignored›"
 PLACEHOLDER = "\0"  # stands for MASK while rules run; cleaned text never holds it
 _SECONDS = 1.0
 _SECONDS_ON_EVENT_LOOP = 0.01
-_LARGE = 200_000  # characters: any work on more than this would hold the event loop up
-_on_event_loop = ContextVar("on_event_loop", default=False)
-
-
-class _NeedsThread(Exception):
-    """A pattern used up the time that it may take on the event loop."""
 
 
 def compile_pattern(pattern: str) -> "Pattern[str]":
@@ -48,44 +40,13 @@ def parse_pattern(pattern: str) -> str:
     return pattern
 
 
-@cache
-def _threads() -> "Executor":
-    # Not asyncio's own few threads: name look-ups would queue behind slow patterns there.
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(32, "ronde-text")
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Run `work` off the event loop. A pattern releases the GIL while it searches."""
-    import asyncio
-
-    return await asyncio.get_running_loop().run_in_executor(_threads(), work)
-
-
-async def without_blocking(size: int, work: Callable[[], T]) -> T:
-    """Do `work` on `size` characters of text, in a thread if it is large or a pattern is slow.
-
-    Small work is tried in place first, which is cheaper, so it must be safe to start again.
-    """
-    if size <= _LARGE:
-        token = _on_event_loop.set(True)
-        try:
-            return work()
-        except _NeedsThread:
-            pass
-        finally:
-            _on_event_loop.reset(token)
-    return await in_thread(work)
-
-
 def _within_limit(pattern: str, text: str, search: Callable[[float], T]) -> T:
     """Call `search` with a timeout. Raises CannotSee if the pattern is too slow."""
-    if _on_event_loop.get():
+    if on_event_loop.get():
         try:
             return search(_SECONDS_ON_EVENT_LOOP)
         except TimeoutError:
-            raise _NeedsThread from None
+            raise NeedsThread from None
     allowed = _SECONDS + len(text) / 5_000_000
     timeout = allowed
     began = time.thread_time()

@@ -20,7 +20,7 @@ from ronde.model.times import MINUTE, exact
 from ronde.process import Completed
 from ronde.text import extract
 from ronde.text.clean import clean, tail
-from ronde.text.patterns import without_blocking
+from ronde.text.threads import without_blocking
 from ronde.watches.base import Watch
 from ronde.watches.changes import (
     FilterOptions,

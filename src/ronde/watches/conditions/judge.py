@@ -12,7 +12,7 @@ from ronde.model.judgement import Ending, Judgement, Pace, Problem
 from ronde.model.reading import Reading
 from ronde.model.trend import Measure
 from ronde.text.numbers import plain_quantity
-from ronde.text.patterns import in_thread, without_blocking
+from ronde.text.threads import in_thread, without_blocking
 from ronde.watches.conditions import lasting
 from ronde.watches.conditions.assessment import Assessment, Terms, assess
 from ronde.watches.conditions.options import ConditionOptions

@@ -13,7 +13,7 @@ from ronde.model.errors import CannotSee
 from ronde.model.reading import Reading
 from ronde.net.message import Response
 from ronde.text.clean import clean, one_line, tail
-from ronde.text.patterns import without_blocking
+from ronde.text.threads import without_blocking
 from ronde.watches.conditions.subjects import Subjects
 from ronde.watches.context import Context
 from ronde.watches.deploy.conditions import Condition, Result, evaluate, key_of, unreadable

@@ -19,7 +19,7 @@ from ronde.model.reading import Reading, text_of
 from ronde.model.spec import Spec
 from ronde.model.times import MINUTE
 from ronde.text.clean import count, one_line
-from ronde.text.patterns import in_thread
+from ronde.text.threads import in_thread
 from ronde.watches.base import Watch
 from ronde.watches.changes import ToldErrors, head
 from ronde.watches.diagnosis import notices

@@ -66,8 +66,9 @@ def _read(response: Response, selector: str) -> Page:
     elif _is_xml(response, source):
         page = _xml(source, selector)
     elif document.is_html(response):
-        roots = extract.visible_parts(source, selector)
+        tree = extract.parse_html(source)
         del source  # the tree of a large page leaves no room for it
+        roots = extract.visible_parts(tree, selector)
         text = extract.visible_text(roots) or document.text_of(response, selector)  # which says why
         return Page(text, layout_of(roots, text, selected=bool(selector)))
     elif not selector and not source.lstrip().startswith(("{", "[", "<", '"')):

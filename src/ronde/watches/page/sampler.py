@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ronde.model.errors import CannotSee
 from ronde.net.http import Response
 from ronde.text.layout import Layout
-from ronde.text.patterns import without_blocking
+from ronde.text.threads import without_blocking
 from ronde.watches import document
 from ronde.watches.changes import Filters, checksum
 from ronde.watches.context import Context

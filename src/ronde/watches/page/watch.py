@@ -20,8 +20,8 @@ from ronde.text import feeds
 from ronde.text.clean import clean
 from ronde.text.extract import NothingSelected
 from ronde.text.layout import Layout
-from ronde.text.patterns import without_blocking
 from ronde.text.pdf import NoPdfReader
+from ronde.text.threads import without_blocking
 from ronde.watches.base import Watch, digest
 from ronde.watches.changes import Filters, Packed, gist, head
 from ronde.watches.page import notices, reader

@@ -15,7 +15,7 @@ from ronde.model.times import MINUTE, iso
 from ronde.net.address import check_url
 from ronde.net.message import Response
 from ronde.text.clean import clean
-from ronde.text.patterns import without_blocking
+from ronde.text.threads import without_blocking
 from ronde.watches import document
 from ronde.watches.base import Watch
 from ronde.watches.site import certificates, report

@@ -111,6 +111,21 @@ async def test_a_commit_that_fails_only_with_later_packages_is_not_blamed(
     assert [event.data["commit"] for event in await news(loop)] == [culprit]
 
 
+async def test_a_break_that_shows_only_after_a_bump_gets_its_commit(tmp_path, wheels, watch, news):
+    wheel(wheels, "units", "2.0", "KILO = 1024")
+    check = "import units; units.KILO == 1024 or self.skipTest('old'); assert calc.add(2, 3) == 5"
+    files = {
+        "requirements.txt": "units==1.0",
+        "calc.py": CALC,
+        "test_a.py": case("calc", "a", check),
+    }
+    repo = Repo(tmp_path / "shop", files | {"test_b.py": case("calc", "b", "pass")})
+    loop = await watch(*UNITTEST)
+    culprit = repo.commit("Tidy add", {"calc.py": CALC.replace("+", "-")})
+    repo.commit("Bump units", {"requirements.txt": "units==2.0"})
+    assert [event.data["commit"] for event in await news(loop)] == [culprit]
+
+
 async def test_node_packages_are_installed_once_in_a_search(tmp_path, watch, news):
     def manifest(version):
         return {"package.json": json.dumps({"devDependencies": {"units": version}})}

@@ -234,9 +234,12 @@ class CulpritSearch:
             return await self._run(commit, tests, alone)
         run = self._environment.test_with_spare(commit, tests if alone else ())
         results = await _unless_timed_out(run)
-        if any(_gist(results, name) != _gist(self._at_tip, name) for name in tests):
+        if any(
+            _gist(results, name) != _gist(self._at_tip, name) for name in tests - results.skipped
+        ):
             raise _OwnInstallNeeded
-        return results
+        # A test that only newer packages let run did not pass here either.
+        return await self._run(commit, tests, alone) if tests & results.skipped else results
 
     async def _require_own_install(self) -> None:
         if await self._environment.has_stand_in():

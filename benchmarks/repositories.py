@@ -36,6 +36,7 @@ RECENT = 16  # real commits among which the fix is undone
 MOST_FIXES = 25  # that are tried, until the project's own tests show the reversal
 TEST_FILE = re.compile(r"test|spec")
 SOURCE_FILE = re.compile(r"\.(py|[cm]?[jt]s|go|rs|c|java)$")
+INLINE_TESTS = re.compile(rb"(?m)^@@.*@@ mod tests.*\n([-+ \\].*\n)*")  # Rust's
 # What each runner prints for its passing tests.
 PASSING = (
     r"(?m)^(?:=+ |test result: \w+\. |Tests: +| +Tests +)?(?:\d+ \w+(?:,| \|) )*(\d+) passed",
@@ -150,19 +151,31 @@ def confirmed(project: Project, event: dict, before: str, commit: str) -> bool:
 
 
 def reversals(project: Project, older: list[str]) -> Iterator[tuple[str, Path]]:
-    """Each of these commits that changed both code and tests, and a patch that undoes its code."""
+    """Each of these commits that changed both code and tests, and a patch that undoes its code.
+
+    Then the same a hunk at a time, for code that has moved on too far for the whole.
+    """
+    patch = project.scratch / "patch"
+    fixes = []
     for fix in reversed(older):
         files = git(project.own, "diff", "--name-only", f"{fix}^", fix).splitlines()
         code = [name for name in files if SOURCE_FILE.search(name) and not TEST_FILE.search(name)]
-        if not 0 < len(code) <= 3:
-            continue
-        patch = project.scratch / "patch"
-        git(project.own, "diff", f"--output={patch}", fix, f"{fix}^", "--", *code)
-        whole = patch.read_bytes()
-        # Rust keeps its tests in the same file.
-        patch.write_bytes(re.sub(rb"(?m)^@@.*@@ mod tests.*\n([-+ \\].*\n)*", b"", whole))
-        if any(map(TEST_FILE.search, files)) or patch.read_bytes() != whole:
-            yield fix, patch
+        if code:
+            git(project.own, "diff", f"--output={patch}", fix, f"{fix}^", "--", *code)
+            whole = patch.read_bytes()
+            undoing = INLINE_TESTS.sub(b"", whole)
+            if any(map(TEST_FILE.search, files)) or undoing != whole:
+                fixes.append((fix, undoing, len(code)))
+    wholes = [(fix, undoing) for fix, undoing, size in fixes if size <= 3]
+    for fix, text in wholes + [(fix, one) for fix, undoing, _ in fixes for one in hunks(undoing)]:
+        patch.write_bytes(text)
+        yield fix, patch
+
+
+def hunks(patch: bytes) -> Iterator[bytes]:
+    for file in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
+        header, *parts = re.split(rb"(?m)^(?=@@ )", file)
+        yield from (header + part for part in parts)
 
 
 def patched(project: Project, patch: Path, originals: list[str]) -> list[str]:
@@ -181,18 +194,26 @@ def patched(project: Project, patch: Path, originals: list[str]) -> list[str]:
 
 
 def reverse(project: Project) -> dict:
-    """If no fix can be undone among the last commits, it tries those before."""
-    at = random.Random(project.history[-1]).randrange(RECENT)
-    for end in range(len(project.history), RECENT + 1, -RECENT)[:12]:
-        good, *recent = project.history[end - RECENT - 1 : end]
+    """If no fix can be undone among the last commits, it tries those before, then fewer."""
+    last = len(project.history)
+    spans = [
+        (end, size) for size in (RECENT, RECENT // 2) for end in range(last, size + 1, -size)[:12]
+    ]
+    for end, size in spans:
+        at = random.Random(project.history[-1]).randrange(size)
+        good, *recent = project.history[end - size - 1 : end]
         if project.own_run(good).code or project.own_run(recent[-1]).code:
             continue
-        fixes = reversals(project, project.history[1 : end - RECENT])
+        fixes = reversals(project, project.history[1 : end - size + at])
         undone = ((fix, patched(project, patch, recent[at:])) for fix, patch in fixes)
         for fix, commits in islice((one for one in undone if one[1]), MOST_FIXES):
             runs = (project.own_run(one, install=False) for one in (commits[-1], commits[0]))
             if all(one.code and passing(one.output) for one in runs):  # it still builds
-                return {"fix": fix[:7], "at": at + 1, **race(project, good, recent[-1], commits)}
+                return {
+                    "fix": fix[:7],
+                    "at": [at + 1, size],
+                    **race(project, good, recent[-1], commits),
+                }
     return {"fix": None}
 
 

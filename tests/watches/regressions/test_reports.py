@@ -191,6 +191,16 @@ def test_a_users_command_keeps_its_meaning(tmp_path, command, test, expected):
     assert choose(None, command).instrumented(Invocation(tmp_path, tmp_path, [test])) == expected
 
 
+def test_go_builds_only_the_packages_of_the_chosen_tests(tmp_path):
+    (tmp_path / "go.mod").write_text("module example.com/shop\n")
+    (tmp_path / "cart").mkdir()
+    (tmp_path / "cart/cart_test.go").touch()
+    runner = choose(None, "go test ./...")
+    for package, built in (("cart", " ./cart"), ("gone", " ./...")):
+        run = Invocation(tmp_path, tmp_path, [f"example.com/shop/{package}::TestAdd"])
+        assert runner.instrumented(run).endswith(built)
+
+
 @given(st.data(), st.integers(1, 64))
 async def test_the_search_brackets_each_culprit(data, length):
     positions = st.integers(0, length - 1)

@@ -13,7 +13,7 @@ from ronde.watches.tests.environment import TestEnvironment
 from ronde.watches.tests.results import EVERYTHING, FailureDetail, Results
 from ronde.watches.tests.reverts import Reverts
 from ronde.watches.tests.shell import TimedOut
-from ronde.watches.tests.suspicion import suspicion
+from ronde.watches.tests.suspicion import suspicions
 
 _RERUNS = 2
 _SLOW_SUITE = 10  # seconds. Such suites have more flaky tests, and a rerun adds little to them.
@@ -188,7 +188,7 @@ class CulpritSearch:
         names = sorted(tests)[:_MOST_CLUES]
         failures = filter(None, map(self._at_tip.failure_of, names))
         clues = "\n".join([*names, *(failure.trace for failure in failures)])
-        return [suspicion(files, clues) for files in await self._clone.changed_files(history)]
+        return suspicions(await self._clone.changed_files(history), clues)
 
     async def _confirm(
         self, tests: set[str], before: str, commits: tuple[str, ...], alone: bool
@@ -232,14 +232,18 @@ class CulpritSearch:
         await self._environment.move_to(commit, self._install_of)
         if not await self._environment.has_stand_in():
             return await self._run(commit, tests, alone)
-        run = self._environment.test_with_spare(commit, tests if alone else ())
-        results = await _unless_timed_out(run)
-        if any(
-            _gist(results, name) != _gist(self._at_tip, name) for name in tests - results.skipped
-        ):
-            raise _OwnInstallNeeded
+        only = tests if alone else ()
+        results = await _unless_timed_out(self._environment.test_with_spare(commit, only))
+        if not self._fails_alike(results, tests):
+            results = await _unless_timed_out(self._environment.test(commit, only))
+            if self._judge(results, tests)[0] != tests - results.skipped:
+                raise _OwnInstallNeeded
         # A test that only newer packages let run did not pass here either.
         return await self._run(commit, tests, alone) if tests & results.skipped else results
+
+    def _fails_alike(self, results: Results, tests: set[str]) -> bool:
+        ran = tests - results.skipped
+        return all(_gist(results, name) == _gist(self._at_tip, name) for name in ran)
 
     async def _require_own_install(self) -> None:
         if await self._environment.has_stand_in():

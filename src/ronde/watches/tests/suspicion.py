@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePath
 
 _PROSE = re.compile(
     r"\.(md|rst|adoc|png|svg)$|(^|/)(docs?|\.\w+)/|(^|/)\.|(^|/)(CHANGE|HISTORY|NEWS|LICEN|README)"
@@ -9,16 +10,26 @@ _PROSE = re.compile(
 _PACKAGING = re.compile(
     r"\.(toml|cfg|ini|lock|ya?ml|mod|sum)$|(^|/)(package[\w-]*\.json|setup\.py|requirements\S*)$"
 )
+_TESTS = re.compile(r"(?<![a-z])(tests?|specs?)(?![a-z])|Tests?\.")
+_WORD = re.compile(r"[a-z0-9]+")
 
 
-def suspicion(files: Iterable[str], clues: str) -> int:
-    """`clues` are the failures' names and traces. No commit is ruled out, only tried later."""
-    return max((_of_file(file, clues) for file in files), default=1)
+def suspicions(commits: Iterable[Iterable[str]], clues: str) -> list[int]:
+    """For each commit, given as its files. `clues` are the failures' names and traces.
+
+    No commit is ruled out, only tried later.
+    """
+    words = set(_WORD.findall(clues.lower()))
+    return [max((_of_file(file, words) for file in files), default=1) for files in commits]
 
 
-def _of_file(file: str, clues: str) -> int:
+def _of_file(file: str, clues: set[str]) -> int:
     if _PROSE.search(file):
         return 1
     if _PACKAGING.search(file):
         return 3
-    return 40 if file.rpartition("/")[2] in clues else 20
+    # A failure in test_cart.py also names cart.py.
+    is_named = clues.issuperset(_WORD.findall(PurePath(file).stem.lower()))
+    if _TESTS.search(file):
+        return 15 if is_named else 3
+    return 80 if is_named else 20

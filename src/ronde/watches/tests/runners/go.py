@@ -1,13 +1,16 @@
 """`go test -json`."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
+from ronde.watches.tests.files import has, text_of
 from ronde.watches.tests.results import FailureDetail, Results
-from ronde.watches.tests.runners.base import MOST_ARGUMENTS, Invocation, TestRunner
+from ronde.watches.tests.runners.base import MOST_ARGUMENTS, Invocation, TestRunner, files_of
 
 _NOISE = re.compile(r"\s*(=== |--- |FAIL\b|exit status )")
 
@@ -32,7 +35,10 @@ class Go(TestRunner):
 
     def instrumented(self, run: Invocation) -> str:
         only = run.only if len(run.only) <= MOST_ARGUMENTS else ()
-        return self._with_arguments(["-json", "-count=1", *_selection(only)])
+        command = self.command
+        if folders := _folders(run.folder, only):  # each package is built and linked, -run or not
+            command = re.sub(r"(?<= )\./\.\.\.(?!\S)", lambda _: shlex.join(folders), command)
+        return Go(command)._with_arguments(["-json", "-count=1", *_selection(only)])
 
     def reproduction(self, tests: Sequence[str]) -> str:
         return self._with_arguments(_selection(tests))
@@ -89,6 +95,15 @@ class _EventReader:
         if unfinished or not failed or event.package in self._panicked:
             last = self.output[failed[-1] if failed else event.failed_build]
             self.results.broken[scope] = _failure(last + self.output[scope])
+
+
+def _folders(module: Path, tests: Sequence[str]) -> list[str]:
+    """Those of the tests' packages. Empty if one of them is not in this module."""
+    named = re.search(r'(?m)^module\s+"?([^\s"]+)', text_of(module / "go.mod"))
+    if not named:
+        return []
+    folders = [f"./{package.removeprefix(named[1]).lstrip('/')}" for package in files_of(tests)]
+    return folders if all(has(module / folder, "*_test.go") for folder in folders) else []
 
 
 def _selection(tests: Sequence[str]) -> list[str]:

@@ -11,11 +11,13 @@ from ronde.watches.tests.installs.node import installer
 from ronde.watches.tests.installs.project import Project
 from ronde.watches.tests.runners import choose, steps
 from ronde.watches.tests.runners.base import Invocation
+from ronde.watches.tests.runners.tap import read_tap
 from ronde.watches.tests.shell import download_failed
 from tests.support.repo import Repo
 from tests.support.system import need
 
 ADD = "exports.add = (a, b) => a + b;\n"
+SUITE = {"tests/test_a.py": ""}
 
 
 @pytest.fixture
@@ -51,6 +53,49 @@ async def test_mocha_gives_each_test_past_a_linter_and_an_old_failure(tmp_path, 
     assert event.data["tests"] == ["test/calc.js::calc > adds (2)"]
 
 
+async def test_a_runner_behind_a_wrapper_gives_each_test(tmp_path, watch, news):
+    need("mocha")
+    need("npm")
+    test = (
+        'const { equal } = require("assert");\nit("old", () => equal(1, 2));\n'
+        'it("adds", () => equal(require("../calc").add(2, 3), 5));\nit("is", () => {});'
+    )
+    wrapper = 'require("child_process").execSync("mocha -R dot --bail", { stdio: "inherit" });'
+    files = {"calc.js": ADD, "test/calc.js": test, "scripts.js": wrapper}
+    repo = Repo(tmp_path / "shop", files | scripts(test="node scripts.js"))
+    loop = await watch(NODE_PATH="/usr/share/nodejs", npm_config_update_notifier="false")
+    assert loop.state.summary.startswith("2 passing")
+    culprit = repo.commit("Tidy add", {"calc.js": ADD.replace("+", "-")})
+    (event,) = await news(loop)
+    assert (event.data["commit"], event.data["tests"]) == (culprit, ["test/calc.js::adds"])
+
+
+async def test_an_expected_failure_that_passes_is_not_counted(tmp_path, watch):
+    test = "import pytest\n\ndef test_a(): pass\n\n@pytest.mark.xfail\ndef test_b(): pass\n"
+    Repo(tmp_path / "shop", {"test_a.py": test})
+    assert (await watch()).state.summary.startswith("1 passing")
+
+
+def test_uv_in_ci_installs_a_project_that_has_no_lock_file(project):
+    files = {"pyproject.toml": '[dependency-groups]\ndev = ["pytest"]'}
+    assert project(files).tool == ""
+    assert project(files | {".github/workflows/ci.yml": "  - run: uv run poe check"}).tool == "uv"
+
+
+def test_tap_gives_a_result_for_each_test_and_none_for_those_after_a_crash():
+    tape = (
+        "TAP version 13\n# adds\nok 1 is 5\n# halves\nok 2 is 1\nnot ok 3 is 2\n  ---\n"
+        "    expected: 2\n    stack: |-\n      at calc.js:3\n  ...\n# later\nok 4 x # SKIP\n"
+    )
+    results = read_tap(f"{tape}\n1..4\n# tests 4\n# pass 3\n")
+    assert (results.passed, results.skipped, results.broken) == ({"adds"}, {"later"}, {})
+    assert results.failed["halves"].message == "is 2\n  expected: 2"
+    assert read_tap(f"{tape}Error: gone").verdict("rounds") == "blocked"
+    nested = "TAP version 14\n# Subtest: a.js\n    ok 1 - x\nok 1 - a.js # time=3ms\n1..1\n"
+    assert read_tap(nested).passed == {"a.js"}
+    assert not read_tap("ok 1 printed by something else").ran
+
+
 def test_ava_tells_tests_from_hooks_and_from_what_they_print(tmp_path):
     output = (
         "TAP version 13\nok 1 - a › later # SKIP\nok 9 - printed\nok 2 - a › adds\n"
@@ -68,6 +113,18 @@ def test_ava_tells_tests_from_hooks_and_from_what_they_print(tmp_path):
     [
         ({"manage.py": "import django", "a/test_a.py": ""}, "Django", "python manage.py test"),
         ({"runtests.py": "", "tests/test_a.py": ""}, "", "python runtests.py"),
+        (
+            SUITE | {"tox.ini": "commands = {envpython} -m unittest -v {posargs}"},
+            "unittest",
+            "python -m unittest",
+        ),
+        (
+            SUITE | {"Makefile": "test:\n\tpython -m unittest discover -s tests"},
+            "unittest",
+            "python -m unittest discover -s tests",
+        ),
+        (SUITE | {"Makefile": "test:\n\tcd tests && python -m unittest"}, "pytest", "pytest"),
+        (SUITE | {"Makefile": "a:\n\tpython -m unittest\nb:\n\tpytest"}, "pytest", "pytest"),
         ({"test.py": ""}, "unittest", "python -m unittest"),
         ({"build.gradle.kts": "", "gradlew": ""}, "Gradle", "./gradlew test"),
         (scripts(test="xo && ava && tsd"), "AVA", "xo && ava && tsd"),

@@ -44,10 +44,19 @@ class Job(Struct, frozen=True):
         return [*self.before, self.test]
 
 
+def _files(root: Path) -> list[Path]:
+    return [file for pattern in _FILES for file in sorted(root.glob(pattern))]
+
+
+def texts(root: Path) -> list[str]:
+    return [text_of(file) for file in _files(root)]
+
+
 def testing_job(root: Path) -> Job | None:
     """The first job that runs tests. Files that are named for them come first."""
-    files = [file for pattern in _FILES for file in sorted(root.glob(pattern))]
-    for file in sorted(files, key=lambda file: not re.search(r"test|\bci\b", file.name, re.I)):
+    for file in sorted(
+        _files(root), key=lambda file: not re.search(r"test|\bci\b", file.name, re.I)
+    ):
         for text in _JOB.split(text_of(file) + "\n"):
             commands = _commands(text)
             for at, command in enumerate(commands):

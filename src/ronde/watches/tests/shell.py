@@ -17,7 +17,7 @@ _OUTPUT_BYTES = 200_000_000
 # They describe a test run or a shell that ronde itself was started from.
 _INHERITED = re.compile(
     r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|NODE_TEST_CONTEXT|RONDE_(REPORT|ONLY|IN_TOX)"
-    r"|(OLD)?PWD|GIT_CONFIG_(COUNT|PARAMETERS|VALUE_\d+)|PYTHONPYCACHEPREFIX"
+    r"|RONDE_WRAPPED|(OLD)?PWD|GIT_CONFIG_(COUNT|PARAMETERS|VALUE_\d+)|PYTHONPYCACHEPREFIX"
 )
 _NO_NETWORK = re.compile(
     r"could not resolve host|\bE(NOTFOUND|AI_AGAIN|NETUNREACH)\b|temporary failure in name res"

@@ -24,6 +24,7 @@ from ronde.watches.tests.options import TestsOptions
 from ronde.watches.tests.remote import Remote, Tip
 from ronde.watches.tests.runners import choose
 from ronde.watches.tests.runners.base import TestRunner
+from ronde.watches.tests.runners.javascript import Wrapped
 from ronde.watches.tests.runners.python import Python
 from ronde.watches.tests.source import Source, locate
 from ronde.watches.tests.tip_check import Reading, check_tip
@@ -188,6 +189,8 @@ def _describe_results(runner: TestRunner, options: TestsOptions) -> str:
         return f"{runner.name}, a result for each test"
     if isinstance(runner, Python):
         return "a result for each test if it calls pytest or unittest"
+    if isinstance(runner, Wrapped):
+        return "a result for each test if it calls Jest, Vitest, mocha or tape"
     return "only its exit code counts"
 
 

@@ -35,7 +35,10 @@ def tool_of(folder: Path, top: Path) -> tuple[str, Path]:
             locked = [name for name in _TOOLS if (place / f"{name}.lock").exists()]
             if named := locked or [name for name in ("uv", "poetry") if name in settings]:
                 return named[0], place
-    return "", folder
+    # A library may commit no lock file, and leave its tests' packages to uv's default group.
+    has_dev_group = "dev" in table(toml_of(folder / "pyproject.toml"), "dependency-groups")
+    uses_uv = has_dev_group and any(re.search(r"\buv (run|sync)\b", text) for text in ci.texts(top))
+    return "uv" if uses_uv else "", folder
 
 
 class Project:

@@ -53,8 +53,12 @@ class ReportingPlugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
             self._add_failure("failed", report.nodeid, report)
-        elif report.skipped or (report.passed and report.when == "call"):
-            self.report.add(report.outcome, report.nodeid)
+        elif report.skipped or hasattr(
+            report, "wasxfail"
+        ):  # which can't regress, even if it passes
+            self.report.add("skipped", report.nodeid)
+        elif report.when == "call":
+            self.report.add("passed", report.nodeid)
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         if exitstatus in _FINISHED:

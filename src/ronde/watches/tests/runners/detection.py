@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from ronde.watches.tests import workspaces
+from ronde.watches.tests import ci, workspaces
 from ronde.watches.tests.files import has, package_json, table, text_of
 from ronde.watches.tests.runners import scripts, steps
 from ronde.watches.tests.runners.base import TestRunner
 from ronde.watches.tests.runners.cargo import Cargo
 from ronde.watches.tests.runners.go import Go
 from ronde.watches.tests.runners.gradle import Gradle
-from ronde.watches.tests.runners.javascript import Ava, Jest, Mocha, Node, Vitest
+from ronde.watches.tests.runners.javascript import Ava, Jest, Mocha, Node, Vitest, Wrapped
 from ronde.watches.tests.runners.maven import Maven
 from ronde.watches.tests.runners.python import Django, Pytest, Python, Tox, Unittest
 from ronde.watches.tests.runners.workspace import Workspace
@@ -22,6 +22,7 @@ _TEST_SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py")
 _PYTHON_TESTS = ("test_*.py", "*_test.py", "*/test_*.py", "*/*_test.py", "test*/*/test_*.py")
 _PACKAGED_TESTS = ("src/*/tests/test_*.py", "*/tests/test_*.py", "*/*/tests/test_*.py")
 _UNITTEST_FILES = ("test.py", "tests.py", "test*/__init__.py")
+_UNITTEST_CALL = re.compile(r"(?m)^[^#\n]*-m +unittest((?: +[\w./=-]+)*) *(?:$|\$?\{|&&)")
 _NODE_TESTS = ("*.test.*js", "*/*.test.*js", "test/*js")
 
 
@@ -38,7 +39,9 @@ def choose(folder: Path | None, given: str | None) -> TestRunner | None:
     if known := next((runner for runner in _KNOWN if runner.called_by(written)), None):
         return known(written)
     python = "python" in command or (folder and _is_python(folder))
-    return Python(command) if python else TestRunner(command)
+    if python:
+        return Python(command)
+    return Wrapped(command) if folder and has(folder, "package.json") else TestRunner(command)
 
 
 def _leads_to_tests(command: str) -> bool:
@@ -55,7 +58,24 @@ def _workspace(folder: Path, command: str, written: str) -> Workspace | None:
     return Workspace(command, members, first) if members else None
 
 
+def _declared_unittest(folder: Path) -> str:
+    """The one unittest command of tox, make and CI. pytest would miss what `load_tests` adds."""
+    texts = [text_of(folder / name) for name in ("tox.ini", "Makefile")] + ci.texts(folder)
+    settings = "\n".join(text_of(folder / name) for name in _PYTEST_SETTINGS)
+    if has(folder, *_PYTEST_FILES) or re.search(r"(?m)^\[(tool[.:])?pytest", settings):
+        return ""
+    text = "\n".join(texts)
+    calls = {
+        re.sub(r" +(-v|-b|--verbose)\b", "", rest).strip() for rest in _UNITTEST_CALL.findall(text)
+    }
+    if len(calls) != 1 or re.search(r"py\.?test|\bcd |working-directory|changedir", text):
+        return ""
+    return f"{Unittest.default} {calls.pop()}".strip()
+
+
 def _detect(folder: Path) -> str:
+    if command := _declared_unittest(folder):
+        return command
     if has(folder, *_PYTEST_FILES) or any(
         re.search(r"py\.?test", text_of(folder / name)) for name in _PYTEST_SETTINGS
     ):

@@ -1,9 +1,12 @@
 """`node --test`, Jest, Vitest, mocha and AVA."""
 
+import json
 import os
 import re
+import shlex
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -18,6 +21,7 @@ from ronde.watches.tests.runners.base import (
     selected_files,
 )
 from ronde.watches.tests.runners.records import read_records
+from ronde.watches.tests.runners.tap import read_tap
 
 _TAP = re.compile(r"(?m)^(ok|not ok) (\d+) - (.*?)( # (?:SKIP|TODO))?$((?:\n  .*|\n(?=\n  ))*)")
 
@@ -80,11 +84,14 @@ class Jest(TestRunner):
         return plain._with_arguments(["--ci", "--json", f"--outputFile={run.report}"], last)
 
     def read(self, run: Invocation, output: str) -> Results:
-        if not run.report.exists():
-            return Results()
-        results = Results(complete=True)
-        for file in msgspec.json.decode(run.report.read_bytes(), type=JestReport).test_results:
-            scope = f"{os.path.relpath(file.name, run.folder)}::"
+        return self.read_reports([run.report] if run.report.exists() else [], run.folder)
+
+    @staticmethod
+    def read_reports(reports: Sequence[Path], folder: Path) -> Results:
+        results = Results(complete=bool(reports))
+        decoded = (msgspec.json.decode(one.read_bytes(), type=JestReport) for one in reports)
+        for file in (file for report in decoded for file in report.test_results):
+            scope = f"{os.path.relpath(file.name, folder)}::"
             for test in file.assertion_results:
                 name = scope + " > ".join(filter(None, [*test.ancestor_titles, test.title]))
                 if test.status == "failed":
@@ -145,6 +152,27 @@ class Mocha(TestRunner):
             last=["--grep", pattern.replace("\\ ", " ")] if tests else []
         )
         return _through_npx(command, self.name)
+
+
+class Wrapped(TestRunner):
+    """Any other command in a node project: it may start Jest, Vitest or mocha, or print TAP."""
+
+    def prepare(self, run: Invocation) -> str:
+        for old in self._reports(run):
+            old.unlink()
+        probe = shlex.quote(
+            f" --require {json.dumps(str(PROBES / 'wrapped.cjs'), ensure_ascii=False)}"
+        )
+        variables = f'NODE_OPTIONS="$NODE_OPTIONS"{probe} RONDE_WRAPPED="$RONDE_REPORT"'
+        return f"export {variables}; {super().prepare(run)}"
+
+    def read(self, run: Invocation, output: str) -> Results:
+        if reports := self._reports(run):
+            return Jest.read_reports(reports, run.folder)
+        return read_records(run.report, output) if run.report.exists() else read_tap(output)
+
+    def _reports(self, run: Invocation) -> list[Path]:
+        return sorted(run.report.parent.glob(f"{run.report.name}.*.json"))
 
 
 class Ava(TestRunner):

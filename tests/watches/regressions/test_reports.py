@@ -166,6 +166,7 @@ def test_a_jest_file_that_does_not_load_blocks_its_tests(tmp_path):
             "failureMessages": ["no"],
         },
         {"title": "later", "status": "todo"},
+        {"title": "later", "status": "passed"},
     ]
     files = [
         {"name": f"{tmp_path}/a.js", "status": "failed", "assertionResults": tests},
@@ -174,7 +175,11 @@ def test_a_jest_file_that_does_not_load_blocks_its_tests(tmp_path):
     run = Invocation(tmp_path, tmp_path / "report")
     run.report.write_text(json.dumps({"testResults": files}))
     results = choose(None, "npx jest").read(run, "")
-    assert outcomes(results) == {"a.js::calc > adds": "failed", "a.js::later": "skipped"}
+    assert outcomes(results) == {
+        "a.js::calc > adds": "failed",
+        "a.js::later": "skipped",
+        "a.js::later (2)": "passed",
+    }
     assert results.failure_of("b.js::any").message == "SyntaxError"
 
 

@@ -76,6 +76,26 @@ async def test_an_expected_failure_that_passes_is_not_counted(tmp_path, watch):
     assert (await watch()).state.summary.startswith("1 passing")
 
 
+def test_packages_that_ci_installs_beside_pytest_are_wanted(project):
+    job = (
+        'jobs:\n  test:\n    steps:\n    - run: pip install pytest "units>=2"\n    - run: pytest\n'
+    )
+    assert project({".github/workflows/ci.yml": job}).requirements.to_test == ["pytest", "units>=2"]
+
+
+async def test_a_test_is_not_hidden_by_a_namesake_that_already_fails(tmp_path, watch, news):
+    need("node")
+    test = (
+        'const test = require("node:test"), { equal } = require("assert");\n'
+        'test("adds", () => equal(1, 2)); test("is", () => {});\n'
+        'test("adds", () => equal(require("./calc").add(2, 3), 5));'
+    )
+    repo = Repo(tmp_path / "shop", {"calc.js": ADD, "calc.test.js": test})
+    loop = await watch()
+    repo.commit("Tidy add", {"calc.js": ADD.replace("+", "-")})
+    assert [event.data["tests"] for event in await news(loop)] == [["calc.test.js::adds (2)"]]
+
+
 def test_uv_in_ci_installs_a_project_that_has_no_lock_file(project):
     files = {"pyproject.toml": '[dependency-groups]\ndev = ["pytest"]'}
     assert project(files).tool == ""
@@ -125,6 +145,20 @@ def test_ava_tells_tests_from_hooks_and_from_what_they_print(tmp_path):
         ),
         (SUITE | {"Makefile": "test:\n\tcd tests && python -m unittest"}, "pytest", "pytest"),
         (SUITE | {"Makefile": "a:\n\tpython -m unittest\nb:\n\tpytest"}, "pytest", "pytest"),
+        (
+            SUITE | {"Makefile": "\tpytest -v --cov tests --doctest-modules --ignore x"},
+            "pytest",
+            "pytest --doctest-modules --ignore=x",
+        ),
+        (
+            SUITE
+            | {
+                "src/a/b.py": "",
+                "tox.ini": "commands = pytest --doctest-glob='*.md' {envdir}/a {posargs:tests}",
+            },
+            "pytest",
+            "pytest '--doctest-glob=*.md' src/a tests",
+        ),
         ({"test.py": ""}, "unittest", "python -m unittest"),
         ({"build.gradle.kts": "", "gradlew": ""}, "Gradle", "./gradlew test"),
         (scripts(test="xo && ava && tsd"), "AVA", "xo && ava && tsd"),

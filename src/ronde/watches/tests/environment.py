@@ -21,7 +21,7 @@ from ronde.watches.tests.results import EVERYTHING, SUITE, FailureDetail, Result
 from ronde.watches.tests.runners import choose
 from ronde.watches.tests.runners.base import Invocation, TestRunner
 from ronde.watches.tests.runners.cargo import Cargo
-from ronde.watches.tests.runners.python import Pytest, Python
+from ronde.watches.tests.runners.python import Django, Pytest, Python, Unittest
 from ronde.watches.tests.shell import Shell, TimedOut, download_failed, no_network
 from ronde.watches.tests.source import Source
 
@@ -83,7 +83,7 @@ class TestEnvironment:
                 or 'Name the command, as in --run "make test".',
             )
         # Another of Python's runners would give the same tests other names.
-        detected_python = isinstance(runner, Python) and not options.run
+        detected_python = type(runner) in (Python, Unittest, Django) and not options.run
         if detected_python and any(map(_PYTEST_NAME.match, known_tests)):
             runner = Pytest(Pytest.default)
         shell = Shell(context, folder, options.env, options.timeout)

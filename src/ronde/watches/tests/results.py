@@ -1,6 +1,7 @@
 """What one run of the tests showed."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Literal
 
@@ -135,6 +136,17 @@ class Results(Struct):
             rename(self.running),
             self.seconds,
         )
+
+
+class Numbering:
+    """Tells apart the tests of one run that share a name, or one would hide the other."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def next(self, name: str) -> str:
+        self._seen[name] += 1
+        return f"{name} ({self._seen[name]})" if self._seen[name] > 1 else name
 
 
 def is_scope(name: str) -> bool:

@@ -158,8 +158,9 @@ class PythonSetup(Setup):
         own_tool = [methods.with_own_tool(project)] if self._has(project.tool) else []
         if isinstance(runner, Tox):
             return [*own_tool, methods.only("" if self._has("tox") else "tox")]
-        # tox would leave out what the user's virtualenv has, and look for a sibling on an index.
-        plain = not (project.tool or self._own or project.siblings)
+        # tox would leave out what CI or the user's virtualenv has, and seek a sibling on an index.
+        extra = self._own or project.requirements.named_by_ci
+        plain = not (project.tool or extra or project.siblings)
         if plain and project.tox.commands and self._has("tox"):
             own_tool = [methods.with_tox(project)]
         needs_pytest = isinstance(runner, Pytest) and not self._base(runner)[1]

@@ -15,6 +15,7 @@ from ronde.watches.tests.installs.tox import ToxSettings
 _FOR_TESTS = ("test", "tests", "testing")
 _FILES = ("*requirements*{}*.txt", "{}*requirements.txt", "requirements/{}*.txt")
 _NAME = re.compile(r"([A-Za-z0-9][\w.-]*)\s*($|[\[(<>=!~;@])")
+_WORD = r"""\w[\w-]*(?:==[\w.]+)?|["']\w[\w<>=!~.,\[\]-]*["']"""  # a requirement, in a shell
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[ =]*(.+)")
 
 
@@ -25,6 +26,7 @@ class Requirements(Struct, frozen=True):
     to_test: list[str]  # with those of the extras and groups
     extras: list[str]
     groups: list[str]
+    named_by_ci: list[str]  # those that its job installs by name, beside pytest
 
 
 def normalised(name: str) -> str:
@@ -98,7 +100,9 @@ def declared(metadata: Metadata, tox: ToxSettings, ci: Iterable[str]) -> Require
     lists = [*(metadata.extras[name] for name in extras), *(metadata.groups[n] for n in groups)]
     to_run = [*_listed(folder / "requirements.txt", set()), *metadata.dependencies]
     to_test = metadata.expanded([*lists, lines, named_by_ci])
-    return Requirements(_unique(to_run), _unique(to_test), _unique(extras), _unique(groups))
+    return Requirements(
+        _unique(to_run), _unique(to_test), _unique(extras), _unique(groups), named_by_ci
+    )
 
 
 def _asked_by(commands: Iterable[str], metadata: Metadata) -> tuple[list[str], ...]:
@@ -114,9 +118,10 @@ def _asked_by(commands: Iterable[str], metadata: Metadata) -> tuple[list[str], .
             extras += re.split(r"[, ]+", names)
         for names in re.findall(r"(?:--group[ =]|--with[ =]| -G ?)([\w,-]+)", command):
             groups += names.split(",")
-        plain = re.search(r"pip3? install((?: +(?:-U|--upgrade|\w[\w-]*))+)$", command)
+        plain = re.search(rf"pip3? install((?: +(?:-U|--upgrade|{_WORD}))+)$", command)
         if plain and "pytest" in plain[1]:
-            packages += [word for word in plain[1].split() if name_of(word) not in ("", "pip")]
+            words = (word.strip("\"'") for word in plain[1].split())
+            packages += [word for word in words if name_of(word) not in ("", "pip")]
     return extras, groups, packages
 
 

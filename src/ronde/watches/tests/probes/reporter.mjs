@@ -7,6 +7,11 @@ const line = (...fields) => JSON.stringify(fields) + "\n";
 export default async function* report(events) {
   const titles = new Map();
   const errors = new Map();
+  const seen = new Map();
+  const numbered = (name) => {
+    seen.set(name, (seen.get(name) ?? 0) + 1);
+    return seen.get(name) > 1 ? `${name} (${seen.get(name)})` : name;
+  };
   yield line("begun");
   for await (const { type, data } of events) {
     if (!data?.file) continue;
@@ -32,9 +37,9 @@ export default async function* report(events) {
         const own = error && error.failureType !== "subtestsFailed";
         if (own) yield line("broken", `${name} > `, ...failure);
       } else if (data.skip !== undefined || data.todo !== undefined) {
-        yield line("skipped", name);
+        yield line("skipped", numbered(name));
       } else {
-        yield error ? line("failed", name, ...failure) : line("passed", name);
+        yield line(error ? "failed" : "passed", numbered(name), ...(error ? failure : []));
       }
     }
   }

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from ronde.watches.tests import ci, workspaces
+from ronde.watches.tests import workspaces
 from ronde.watches.tests.files import has, package_json, table, text_of
-from ronde.watches.tests.runners import scripts, steps
+from ronde.watches.tests.runners import declared, scripts, steps
 from ronde.watches.tests.runners.base import TestRunner
 from ronde.watches.tests.runners.cargo import Cargo
 from ronde.watches.tests.runners.go import Go
@@ -22,7 +22,6 @@ _TEST_SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py")
 _PYTHON_TESTS = ("test_*.py", "*_test.py", "*/test_*.py", "*/*_test.py", "test*/*/test_*.py")
 _PACKAGED_TESTS = ("src/*/tests/test_*.py", "*/tests/test_*.py", "*/*/tests/test_*.py")
 _UNITTEST_FILES = ("test.py", "tests.py", "test*/__init__.py")
-_UNITTEST_CALL = re.compile(r"(?m)^[^#\n]*-m +unittest((?: +[\w./=-]+)*) *(?:$|\$?\{|&&)")
 _NODE_TESTS = ("*.test.*js", "*/*.test.*js", "test/*js")
 
 
@@ -58,28 +57,13 @@ def _workspace(folder: Path, command: str, written: str) -> Workspace | None:
     return Workspace(command, members, first) if members else None
 
 
-def _declared_unittest(folder: Path) -> str:
-    """The one unittest command of tox, make and CI. pytest would miss what `load_tests` adds."""
-    texts = [text_of(folder / name) for name in ("tox.ini", "Makefile")] + ci.texts(folder)
-    settings = "\n".join(text_of(folder / name) for name in _PYTEST_SETTINGS)
-    if has(folder, *_PYTEST_FILES) or re.search(r"(?m)^\[(tool[.:])?pytest", settings):
-        return ""
-    text = "\n".join(texts)
-    calls = {
-        re.sub(r" +(-v|-b|--verbose)\b", "", rest).strip() for rest in _UNITTEST_CALL.findall(text)
-    }
-    if len(calls) != 1 or re.search(r"py\.?test|\bcd |working-directory|changedir", text):
-        return ""
-    return f"{Unittest.default} {calls.pop()}".strip()
-
-
 def _detect(folder: Path) -> str:
-    if command := _declared_unittest(folder):
+    settings = "\n".join(text_of(folder / name) for name in _PYTEST_SETTINGS)
+    needs_pytest = has(folder, *_PYTEST_FILES) or re.search(r"(?m)^\[(tool[.:])?pytest", settings)
+    if not needs_pytest and (command := declared.unittest_command(folder)):
         return command
-    if has(folder, *_PYTEST_FILES) or any(
-        re.search(r"py\.?test", text_of(folder / name)) for name in _PYTEST_SETTINGS
-    ):
-        return Pytest.default
+    if needs_pytest or re.search(r"py\.?test", settings):
+        return declared.pytest_command(folder)
     if has(folder, "go.mod"):
         return Go.default
     if has(folder, "Cargo.toml"):
@@ -115,7 +99,7 @@ def _detect_python(folder: Path) -> str:
     if "django" in text_of(folder / "manage.py").lower() and not wants_pytest:
         return Django.default
     if has(folder, *_PYTHON_TESTS, *_PACKAGED_TESTS):
-        return Pytest.default
+        return declared.pytest_command(folder)
     return Unittest.default if has(folder, *_UNITTEST_FILES) else ""
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from ronde.text.clean import clean
-from ronde.watches.tests.results import EVERYTHING, FailureDetail, Results
+from ronde.watches.tests.results import EVERYTHING, FailureDetail, Numbering, Results
 from ronde.watches.tests.runners.base import (
     MOST_ARGUMENTS,
     PROBES,
@@ -89,11 +89,13 @@ class Jest(TestRunner):
     @staticmethod
     def read_reports(reports: Sequence[Path], folder: Path) -> Results:
         results = Results(complete=bool(reports))
+        numbering = Numbering()
         decoded = (msgspec.json.decode(one.read_bytes(), type=JestReport) for one in reports)
         for file in (file for report in decoded for file in report.test_results):
             scope = f"{os.path.relpath(file.name, folder)}::"
             for test in file.assertion_results:
-                name = scope + " > ".join(filter(None, [*test.ancestor_titles, test.title]))
+                titles = filter(None, [*test.ancestor_titles, test.title])
+                name = numbering.next(scope + " > ".join(titles))
                 if test.status == "failed":
                     results.add_failure(name, _failure("\n".join(test.failure_messages or ())))
                 elif test.status == "passed":

@@ -17,7 +17,9 @@ from pathlib import Path
 from statistics import mean, median
 
 from benchmarks.stage import Row, Stage
-from ronde.engine.timing import forecast, pacing
+from ronde.engine.timing import pacing
+from ronde.engine.timing.learning import learn
+from ronde.model.judgement import Pace
 from ronde.model.rhythm import Rhythm
 from ronde.model.times import DAY, HOUR, MINUTE
 from ronde.spec.cadence import LIFETIME, Cadence
@@ -59,17 +61,19 @@ async def _outages(stage: Stage) -> Row:
     )
 
 
-def looks_at(changes: list[float], start: float) -> list[float]:
+def paces(changes: list[float], start: float) -> Iterator[tuple[float, Pace]]:
     """One loop's looks, by the two steps that the scheduler takes after each."""
     cadence = Cadence("adaptive", MINUTE, HOUR, adaptive=True)
-    rhythm, changed_at, seen = Rhythm(), None, 0
-    looks = [start]
-    while (now := looks[-1]) < start + LIFETIME:
+    rhythm, changed_at, seen, now = Rhythm(), None, 0, start
+    while True:
         before, seen = seen, bisect_left(changes, now)
         changed_at = now if seen > before else changed_at
-        rhythm = forecast.learn(rhythm, cadence.low, now, changed=seen > before)
-        looks.append(now + pacing.adaptive(cadence, rhythm, now, changed_at=changed_at).wait)
-    return looks
+        rhythm = learn(rhythm, cadence.low, now, changed=seen > before)
+        pace = pacing.adaptive(cadence, rhythm, now, changed_at=changed_at)
+        yield now, pace
+        if now >= start + LIFETIME:
+            return
+        now += pace.wait
 
 
 def replay(changes: list[float]) -> tuple[float, float]:
@@ -78,7 +82,7 @@ def replay(changes: list[float]) -> tuple[float, float]:
     start = changes[0]
     while start <= changes[-1]:
         own = changes[bisect_left(changes, start) : bisect_left(changes, start + LIFETIME)]
-        looks = looks_at(own, start)
+        looks = [at for at, _ in paces(own, start)]
         delays += [looks[bisect_right(looks, at)] - at for at in own]
         looked += len(looks) - 1
         watched += looks[-1] - start

@@ -3,15 +3,20 @@
 import math
 import time
 
-from ronde.engine.timing.forecast import Forecast, forecast, may_come_in_bursts
+from ronde.engine.timing.cycles import DAILY, HOURLY
+from ronde.engine.timing.forecast import Forecast
 from ronde.model.judgement import Pace
 from ronde.model.rhythm import Rhythm
-from ronde.model.times import coarse
+from ronde.model.times import MINUTE, coarse
 from ronde.spec.cadence import Cadence, next_cron_time
 
-# For a given number of looks, the mean delay is least when each wait is in proportion to one over
-# the square root of the rate of change. This sets the number of looks.
-_PATIENCE = 0.2
+# The next look is due when the changes expected meanwhile have waited this long between them, in
+# shortest waits. At a steady rate that is a wait in proportion to one over its square root, which
+# gives the least mean delay for a given number of looks.
+_PATIENCE = 0.1
+_STEP = 0.5  # of the wait so far
+_FIRST_CHANGES = 2.5  # after these, the loop looks again at once: it can't know yet if more follow
+_TRUSTED = 0.7
 _BACKING_OFF = 0.5  # of the time watched: someone who starts a loop expects news soon
 _INERT_AFTER = 10_080  # shortest waits with no change at all: a week, for a page
 _RETRIES = (1.0, 2.0)
@@ -26,16 +31,31 @@ _PARTS_OF_DAY = (
 
 def adaptive(cadence: Cadence, rhythm: Rhythm, now: float, *, changed_at: float | None) -> Pace:
     """The wait after a look that `rhythm` has learnt from. `changed_at` is of the last change."""
-    if changed_at == now and may_come_in_bursts(rhythm):
+    if changed_at == now and rhythm.changes < _FIRST_CHANGES:
         return Pace(cadence.low, "it just changed")
-    wait = 5 * cadence.low
-    for _ in range(3):  # the rate that counts is the one in the middle of the wait
-        expected = forecast(rhythm, cadence.low, now + wait / 2)
-        wait = bounded(cadence, math.sqrt(_PATIENCE * cadence.low / expected.rate))
+    forecast = Forecast(rhythm, cadence.low, now)
+    wait = _until_due(forecast, cadence)
     wait = min(wait, rhythm.watched * _BACKING_OFF)
     if not rhythm.changes:
         wait = max(wait, (rhythm.watched - _INERT_AFTER * cadence.low) * _BACKING_OFF)
-    return Pace(bounded(cadence, wait), _reason(rhythm, expected, now, changed_at))
+    wait = bounded(cadence, wait)
+    return Pace(wait, _reason(rhythm, forecast, wait, now, changed_at))
+
+
+def _until_due(forecast: Forecast, cadence: Cadence) -> float:
+    wait = 0.0
+    unseen = 0.0  # changes
+    patience = _PATIENCE * cadence.low
+    while wait < cadence.high:
+        step = max(cadence.low, wait * _STEP)
+        coming = forecast.expected(wait, wait + step)
+        if (waited := (unseen + coming / 2) * step) >= patience:
+            root = math.sqrt(unseen**2 + 2 * max(coming, 0.0) / step * patience)
+            return wait + 2 * patience / (unseen + root)
+        patience -= waited
+        unseen += coming
+        wait += step
+    return cadence.high
 
 
 def frugal(cadence: Cadence, pace: Pace, calm_for: float) -> Pace:
@@ -47,12 +67,21 @@ def bounded(cadence: Cadence, wait: float) -> float:
     return min(max(wait, cadence.low), cadence.high)
 
 
-def _reason(rhythm: Rhythm, expected: Forecast, now: float, changed_at: float | None) -> str:
+def _reason(
+    rhythm: Rhythm, forecast: Forecast, wait: float, now: float, changed_at: float | None
+) -> str:
     if not rhythm.changes or changed_at is None:
         return "no news so far" if rhythm.watched else "first look"
     if changed_at == now:
         return "it just changed"
-    if sum(expected.bursts[:-1]) > expected.rate / 2:
+    if (
+        rhythm.minutes_of_day
+        and rhythm.changes > _FIRST_CHANGES
+        and (schedule := _schedule(rhythm, forecast))
+    ):
+        return schedule
+    expected = forecast.causes(0, wait)
+    if sum(expected.bursts[:-1]) > expected.total / 2:
         return f"changed {coarse(now - changed_at)} ago, and more may follow"
     if not 0.65 < expected.time_of_day < 1.5:
         hour = time.localtime(now).tm_hour
@@ -61,6 +90,24 @@ def _reason(rhythm: Rhythm, expected: Forecast, now: float, changed_at: float | 
     if rhythm.changes < 3:
         return f"last changed {coarse(now - changed_at)} ago"
     return f"changes about every {coarse(rhythm.watched / rhythm.changes)}"
+
+
+def _schedule(rhythm: Rhythm, forecast: Forecast) -> str:
+    """In words, if the target seems to keep to one."""
+    trust = forecast.trust
+    if trust.regular + trust.hourly + trust.daily < _TRUSTED:
+        return ""
+    if trust.regular > max(trust.hourly, trust.daily):
+        return f"changes about every {coarse(forecast.usual_gap)}" if forecast.usual_gap else ""
+    if at := DAILY.peak(rhythm.minutes_of_day):
+        hour, quarter = divmod(round(at / (15 * MINUTE)), 4)
+        return f"usually changes at about {hour % 24:02}:{15 * quarter:02}"
+    if at := HOURLY.peak(rhythm.minutes_of_hour):
+        minute = round(at / (5 * MINUTE)) * 5 % 60
+        return (
+            f"usually changes at about {minute} past" if minute else "usually changes on the hour"
+        )
+    return ""
 
 
 def next_slot(cadence: Cadence, slot: float | None, now: float) -> float | None:

@@ -14,7 +14,7 @@ from ronde.engine.tasks import Tasks
 from ronde.engine.timing import pacing
 from ronde.engine.timing.clock_jumps import ClockJumps
 from ronde.engine.timing.expiry import expiry_after, warning_time
-from ronde.engine.timing.forecast import learn
+from ronde.engine.timing.learning import learn
 from ronde.model.clock import Clock, Timer
 from ronde.model.judgement import Pace
 from ronde.model.times import DAY

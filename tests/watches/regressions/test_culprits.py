@@ -60,7 +60,7 @@ async def test_a_merge_is_blamed_and_lists_what_it_merged(repo, watch, news):
 
 
 @pytest.mark.parametrize(
-    "outcomes", ["PFPPP", "PFPFP", "PFFFFP", "PFFPF", "PFFPPP", "PFFPPFFF", "PFFPPFFPP"]
+    "outcomes", ["PFPPP", "PFPFP", "PFFFFP", "PFFPF", "PFFPPP", "PFFPPFFF", "PFFPPFFPP", "PFFPPFPF"]
 )
 async def test_a_flaky_test_blames_no_one(repo, watch, news, tmp_path, outcomes):
     tally = tmp_path / "tally"

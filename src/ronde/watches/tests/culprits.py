@@ -13,7 +13,7 @@ from ronde.watches.tests.environment import TestEnvironment
 from ronde.watches.tests.results import EVERYTHING, FailureDetail, Results
 from ronde.watches.tests.reverts import Reverts
 from ronde.watches.tests.shell import TimedOut
-from ronde.watches.tests.suspicion import suspicions
+from ronde.watches.tests.suspicion import LIKELY, suspicions
 
 _RERUNS = 2
 _SLOW_SUITE = 10  # seconds. Such suites have more flaky tests, and a rerun adds little to them.
@@ -171,33 +171,33 @@ class CulpritSearch:
             self._progress(f"searching {self._steps} of {self._steps + left - 1}")
             return await self._test_at(history[position], names, alone)
 
-        for span in await bisect(await self._weights(history, tests), tests, probe):
+        weights = await self._weights(history, tests)
+        for span in await bisect(weights, tests, probe):
             commits = tuple(history[span.good + 1 : span.bad + 1])
             before = history[span.good] if span.good >= 0 else start
             suspects = span.tests
             if rechecks_later and span.good < 0:
                 explained, suspects = await self._recheck_good(suspects, good, alone=alone)
                 blames += explained
-            if suspects and (sure := await self._confirm(suspects, before, commits, alone)):
+            likely = weights[span.bad] >= LIKELY
+            if suspects and (sure := await self._confirm(suspects, before, commits, alone, likely)):
                 blames.append(Blame("commit", sure, good, commits, alone, rewritten))
         return blames
 
     async def _weights(self, history: list[str], tests: set[str]) -> list[int]:
-        if len(history) <= 2:
-            return [1] * len(history)
         names = sorted(tests)[:_MOST_CLUES]
         failures = filter(None, map(self._at_tip.failure_of, names))
         clues = "\n".join([*names, *(failure.trace for failure in failures)])
         return suspicions(await self._clone.changed_files(history), clues)
 
     async def _confirm(
-        self, tests: set[str], before: str, commits: tuple[str, ...], alone: bool
+        self, tests: set[str], before: str, commits: tuple[str, ...], alone: bool, likely: bool
     ) -> set[str]:
         """The tests that fail with the culprit, and only so. Flaky ones mislead a bisection."""
         sure = await self._compare(tests, before, commits[-1], alone)
-        if sure and await self.reverts.left(commits, sure, alone) != set():
-            return await self._compare(tests - self.flaky, before, commits[-1], alone)
-        return sure
+        if not sure or (await self.reverts.left(commits, sure, alone) == set() and likely):
+            return sure
+        return await self._compare(tests - self.flaky, before, commits[-1], alone)
 
     async def _compare(self, tests: set[str], before: str, culprit: str, alone: bool) -> set[str]:
         self._progress(f"confirming {short(culprit)}")

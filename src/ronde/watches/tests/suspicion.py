@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
+LIKELY = 15  # from here on, a commit changed code that the tests may run
 _PROSE = re.compile(
-    r"\.(md|rst|adoc|png|svg)$|(^|/)(docs?|\.\w+)/|(^|/)\.|(^|/)(CHANGE|HISTORY|NEWS|LICEN|README)"
+    r"\.(md|rst|txt|adoc|png|svg)$|(^|/)(docs?|\.\w+)/|(^|/)\.|(^|/)(CHANGE|HISTORY|NEWS|LICEN|README)"
 )
 _PACKAGING = re.compile(
     r"\.(toml|cfg|ini|lock|ya?ml|mod|sum)$|(^|/)(package[\w-]*\.json|setup\.py|requirements\S*)$"
@@ -24,12 +25,12 @@ def suspicions(commits: Iterable[Iterable[str]], clues: str) -> list[int]:
 
 
 def _of_file(file: str, clues: set[str]) -> int:
+    if _PACKAGING.search(file) and not file.startswith("."):
+        return 3
     if _PROSE.search(file):
         return 1
-    if _PACKAGING.search(file):
-        return 3
     # A failure in test_cart.py also names cart.py.
     is_named = clues.issuperset(_WORD.findall(PurePath(file).stem.lower()))
     if _TESTS.search(file):
-        return 15 if is_named else 3
+        return LIKELY if is_named else 3
     return 80 if is_named else 20

@@ -96,6 +96,19 @@ async def test_a_test_is_not_hidden_by_a_namesake_that_already_fails(tmp_path, w
     assert [event.data["tests"] for event in await news(loop)] == [["calc.test.js::adds (2)"]]
 
 
+async def test_a_plugin_that_no_longer_fits_gets_a_remedy_that_works(rig, tmp_path, watch):
+    files = {
+        "test_a.py": "def test_a(): pass",
+        "old.py": "def pytest_configure(gone): pass",
+        "pytest.ini": "[pytest]",
+        "conftest.py": "pytest_plugins = ['old']",
+    }
+    Repo(tmp_path / "shop", files)
+    await watch()
+    assert "--run 'pytest -p no:old'" in rig.take()[-1].proposal
+    assert (await watch("--run", "pytest -p no:old")).state.summary.startswith("1 passing")
+
+
 def test_uv_in_ci_installs_a_project_that_has_no_lock_file(project):
     files = {"pyproject.toml": '[dependency-groups]\ndev = ["pytest"]'}
     assert project(files).tool == ""

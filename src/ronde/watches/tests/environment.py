@@ -4,6 +4,7 @@ import asyncio
 import glob
 import os
 import re
+import shlex
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -27,6 +28,7 @@ from ronde.watches.tests.source import Source
 
 _CANNOT_START = (126, 127)
 _IMPORT_ERROR = re.compile(r"\b(ImportError|ModuleNotFoundError|MODULE_NOT_FOUND)\b")
+_BROKEN_PLUGIN = re.compile(r"PluginValidationError: Plugin '([\w.-]+)'")
 _PYTEST_NAME = re.compile(r"\S+\.py::")
 
 
@@ -246,6 +248,9 @@ class TestEnvironment:
         advice = ci.suggestion(self._shell.folder, self.clone.root, command)
         if failure := next(iter((results.broken | results.failed).values()), None):
             said = _gist(self._redact(failure.message)).replace(f"{self.clone.root}/", "")
+            if plugin := _BROKEN_PLUGIN.search(failure.trace):
+                without = shlex.quote(f"{command} -p no:{plugin[1]}")
+                advice = f"A plugin does not fit this pytest. Add: --run {without}"
             advice = advice or "If the tests run for you, give --setup, --run or --env."
             remedy = f"{advice}\nIt said:\n{said}"
         elif pattern := self.options.junit:

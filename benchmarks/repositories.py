@@ -11,8 +11,9 @@ It runs those projects' code, so read them first. Each project gets one line of 
 
 fresh    The count of passing tests in a fresh clone, with no option.
 replay   A turn for each of the last 50 commits. Each notice is checked with the own command.
-reverse  A real fix is taken back at one of the last 16 commits. ronde's whole turn is timed beside
-         `git bisect run` with the own test command. Both start with the tip installed.
+reverse  A real fix is taken back at one of the last 16 commits. ronde's turn is timed beside
+         `git bisect run` with the own test command. Both start with the tip installed. The search
+         is what that turn takes more than a plain one, in which the tip's tests pass.
 """
 
 import argparse
@@ -226,6 +227,8 @@ def race(project: Project, good: str, real_tip: str, broken: list[str]) -> dict:
     at_good = state.read_bytes()
     project.turn(real_tip)
     state.write_bytes(at_good)
+    plain = project.turn(real_tip)[1]
+    state.write_bytes(at_good)
     events, ours = project.turn(tip)
     named = [event["data"]["commit"] for event in events if event["type"] == "failing"]
     git(project.own, "bisect", "start", "--first-parent", tip, good)
@@ -234,9 +237,9 @@ def race(project: Project, good: str, real_tip: str, broken: list[str]) -> dict:
     return {
         "right": named == [culprit],
         "git_right": git(project.own, "rev-parse", "refs/bisect/bad") == culprit,
-        "seconds": [round(ours.seconds, 1), round(theirs.seconds, 1)],
-        "ratio": round(ours.seconds / theirs.seconds, 2),
-        "cpu_ratio": round(ours.cpu / theirs.cpu, 2),
+        "seconds": {"turn": ours.seconds, "plain turn": plain.seconds, "git": theirs.seconds},
+        "turn_ratio": round(ours.seconds / theirs.seconds, 2),
+        "search_ratio": round((ours.seconds - plain.seconds) / theirs.seconds, 2),
         "said": [event["title"] for event in events if event["type"] != "started"],
     }
 

@@ -34,8 +34,10 @@ async def test_with_only_an_exit_code_the_suite_is_one_test(repo, watch, news):
     steps = []
     loop.context.engine.progress = steps.append
     (event,) = await news(loop)
+    # Only the culprit changed code, so two steps do for eight commits.
     assert [step for step in steps if "searching" in step] == [
-        f"searching {number} of 3" for number in (1, 2, 3)
+        "searching 1 of 3",
+        "searching 2 of 3",
     ]
     assert (event.data["commit"], event.data["tests"]) == (culprit, ["the test suite"])
     assert "totals differ" in event.full_detail()
@@ -209,7 +211,7 @@ async def test_a_wrong_line_says_what_to_do(rig, repo, line, words):
         ({"pom.xml": "", "mvnw": ""}, "`./mvnw -B test`"),
         ({"package.json": '\ufeff{"scripts": {"test": "jest --silent"}}'}, "`jest --silent` (jest"),
         ({"package.json": '{"devDependencies": {"vitest": "3"}}', "yarn.lock": ""}, "yarn install"),
-        ({"package.json": '{"scripts": {"test": "tape"}}'}, "`npm test` (only its exit code"),
+        ({"package.json": '{"scripts": {"test": "tape"}}'}, "`npm test` (a result for each"),
         ({"package.json": "[", "a.test.js": ""}, "`node --test`"),
         ({}, "none found"),
     ],

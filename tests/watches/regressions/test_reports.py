@@ -187,8 +187,17 @@ def test_a_jest_file_that_does_not_load_blocks_its_tests(tmp_path):
     ("command", "test", "expected"),
     [
         ("cargo test -q --no-fail-fast", "c::a", "cargo test --no-fail-fast -- --exact a"),
+        (
+            "cargo test --workspace",
+            "c::a",
+            "cargo test --no-fail-fast --tests --workspace -- --exact a",
+        ),
         ("cargo test | tee log", "c::a", "cargo test --no-fail-fast | tee log"),
-        ("go test ./...", "p::TestA/$(x)", "go test -json -count=1 -run '^(TestA)$' ./..."),
+        (
+            "go test ./...",
+            "p::TestA/$(x)",
+            "go test -json -count=1 -vet=off -run '^(TestA)$' ./...",
+        ),
         ("sh pytest-wrapper", "a", "sh pytest-wrapper"),
     ],
 )

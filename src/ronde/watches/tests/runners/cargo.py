@@ -22,7 +22,10 @@ class Cargo(TestRunner):
     def instrumented(self, run: Invocation) -> str:
         # Quiet output names no test, and cargo refuses an option that is given twice.
         plain = Cargo(re.sub(r" (-q|--quiet|--no-fail-fast)(?!\S)", "", self.command))
-        return plain._with_arguments(["--no-fail-fast"], self._selection(run.only))
+        selection = self._selection(run.only)
+        # A selection holds no doctest, so rustdoc need not run. A user's command may name targets.
+        targets = ["--tests"] if selection and self.command == self.default else []
+        return plain._with_arguments(["--no-fail-fast", *targets], selection)
 
     def reproduction(self, tests: Sequence[str]) -> str:
         return self._with_arguments(last=self._selection(tests))

@@ -38,7 +38,8 @@ class Go(TestRunner):
         command = self.command
         if folders := _folders(run.folder, only):  # each package is built and linked, -run or not
             command = re.sub(r"(?<= )\./\.\.\.(?!\S)", lambda _: shlex.join(folders), command)
-        return Go(command)._with_arguments(["-json", "-count=1", *_selection(only)])
+        selection = ["-vet=off", *_selection(only)] if only else []
+        return Go(command)._with_arguments(["-json", "-count=1", *selection])
 
     def reproduction(self, tests: Sequence[str]) -> str:
         return self._with_arguments(_selection(tests))

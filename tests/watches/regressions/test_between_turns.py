@@ -10,6 +10,7 @@ from tests.support.repo import CALC, PYTHON_PROJECT, Repo, case
 UNITTEST = ("--run", "python -m unittest")
 WRONG_SUM = {"calc.py": CALC.replace("+", "-")}
 MOVE = {"test_calc.py": None, "test_sums.py": PYTHON_PROJECT["test_calc.py"]}
+RENAME = {"test_calc.py": PYTHON_PROJECT["test_calc.py"].replace("test_add", "test_sum")}
 MANY = "import unittest, fast\n@unittest.skipUnless(fast.ON, 'off')\nclass T(unittest.TestCase):\n"
 MANY += "".join(f"    def test_{number}(self): pass\n" for number in range(8))
 
@@ -24,6 +25,41 @@ async def test_a_test_that_was_moved_gets_its_culprit(repo, watch, news, commits
     (event,) = await news(loop)
     assert (event.data["commit"], event.data["revert"]) == (hashes[culprit], "passes")
     assert event.data["tests"] == ["test_sums.T.test_add"]
+
+
+@pytest.mark.parametrize(
+    ("commits", "culprit"),
+    [([WRONG_SUM, RENAME], 0), ([RENAME, WRONG_SUM], 1), ([RENAME | WRONG_SUM], 0)],
+)
+@pytest.mark.parametrize("command", ["python -m unittest", "pytest"])
+async def test_a_test_that_was_renamed_gets_its_culprit(
+    repo, watch, news, commits, culprit, command
+):
+    loop = await watch("--run", command)
+    hashes = [repo.commit("Change", files) for files in commits]
+    (event,) = await news(loop)
+    assert (event.data["commit"], event.data["revert"]) == (hashes[culprit], "passes")
+    assert [name[-8:] for name in event.data["tests"]] == ["test_sum"]
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [["b"], ["b", "wish"]],  # the old one had left before
+        [["a2", "b", "wish"]],  # it passes under another title
+    ],
+)
+async def test_a_wish_is_not_taken_for_a_renamed_test(repo, watch, news, versions):
+    def file(titles):
+        tests = (f"    def test_{one}(self): assert {one != 'wish'}\n" for one in titles)
+        return {"test_a.py": f"import unittest\nclass T(unittest.TestCase):\n{''.join(tests)}"}
+
+    repo.commit("Add tests", file(["a", "b"]))
+    loop = await watch(*UNITTEST)
+    for titles in versions:
+        repo.commit("Change the tests", file(titles))
+    assert await news(loop) == []
+    assert loop.state.summary.endswith("1 already failing")
 
 
 @pytest.mark.parametrize("fault", ["RATE = 3", "RATE = ("])

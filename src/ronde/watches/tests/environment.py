@@ -48,7 +48,7 @@ class TestEnvironment:
         self.source = source
         self.runner = runner  # the tip's
         self.options = options
-        self.former_names: dict[str, str] = {}  # a test that was moved is also run by its old name
+        self.former_names: dict[str, str] = {}  # a test with a new name is also run by its old one
         self.limit = options.timeout  # for each run
         setup = PythonSetup if isinstance(runner, Python) else NodeSetup
         self.setup = setup(shell, source, clone, options.setup or "")

@@ -1,8 +1,5 @@
 """What a `tests` loop remembers, and how a run of the whole suite changes it. Pure."""
 
-import os
-import re
-from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec import Struct, field
@@ -10,6 +7,7 @@ from msgspec.structs import replace
 
 from ronde.model.events import Finding
 from ronde.watches.base import digest
+from ronde.watches.tests.renaming import moves, renames
 from ronde.watches.tests.results import EVERYTHING, SUITE, Results, is_scope, pack, unpack
 
 _FLAKY_FOR = 10  # runs without a failure, after which a test is no longer called flaky
@@ -67,7 +65,7 @@ class RunComparison(Struct, frozen=True):
     passing: set[str]
     vanished: int  # tests of old regressions that were removed or skipped, and not fixed
     unproven: set[str]  # suspects that are new since the last look, and may never have passed
-    former_names: dict[str, str]  # of the suspects that were moved
+    former_names: dict[str, str]  # of the suspects that were moved or renamed
 
 
 def size_of(results: Results, known: set[str]) -> int:
@@ -94,11 +92,13 @@ def compare(memory: Memory, results: Results) -> RunComparison:
     unproven = _newly_failing(memory, results)
     if SUITE in passed_before and not unproven and (len(passed_before) == 1 or not explained):
         broke |= results.failing([SUITE])
-    former_names = _moves(
-        results.with_verdict("absent", before) - results.skipped, unproven, results
-    )
+    gone = results.with_verdict("absent", before) - results.skipped
+    former_names = moves(gone, unproven, results)
     unproven -= {name for name in unproven if any(new.startswith(name) for new in former_names)}
     before -= set(former_names.values())
+    # Another title is only a guess, so those stay unproven.
+    arrived = results.passed - passed_before
+    former_names |= renames(gone & before, unproven & results.failed.keys(), arrived)
     suspects = {memory.commit: broke | unproven | set(former_names)}
     regressions = []
     vanished = 0
@@ -129,32 +129,6 @@ def _newly_failing(memory: Memory, results: Results) -> set[str]:
     stand_ins = {id(why) for why in results.broken.values()}  # in a JUnit report, for a file
     tests = {name for name, why in results.failed.items() if id(why) not in stand_ins}
     return (tests - known - unpack(memory.failing) - {SUITE}) | files
-
-
-def _moves(gone: set[str], failing: set[str], results: Results) -> dict[str, str]:
-    """Pairs each failing test with one that is gone, and had its title in another file or class."""
-    by_title = defaultdict(list)
-    for name in sorted(gone):
-        by_title[_title(name)].append(name)
-    moves: dict[str, str] = {}
-    for new in sorted(failing):
-        if new in results.broken:  # a whole file, perhaps moved to another folder
-            file = os.path.basename(new)
-            inside = {old: old.partition(file)[2] for old in gone if f"/{file}" in f"/{old}"}
-            moves |= {new + rest: old for old, rest in inside.items()}
-        elif namesakes := by_title[_title(new)]:
-            moves[new] = max(namesakes, key=lambda old: _shared_ending(old, new))
-    return moves
-
-
-def _title(test: str) -> str:
-    last = re.split(r"::| > | › ", test)[-1]
-    return last.rpartition(".")[2] if re.fullmatch(r"[\w.]+", last) else last
-
-
-def _shared_ending(first: str, second: str) -> int:
-    pairs = zip(reversed(first), reversed(second), strict=False)
-    return next((at for at, (one, other) in enumerate(pairs) if one != other), len(first))
 
 
 def merged(regressions: Iterable[Regression]) -> tuple[Regression, ...]:

@@ -53,9 +53,7 @@ class ReportingPlugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
             self._add_failure("failed", report.nodeid, report)
-        elif report.skipped or hasattr(
-            report, "wasxfail"
-        ):  # which can't regress, even if it passes
+        elif report.skipped or hasattr(report, "wasxfail"):  # an xfail can't regress
             self.report.add("skipped", report.nodeid)
         elif report.when == "call":
             self.report.add("passed", report.nodeid)

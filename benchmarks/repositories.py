@@ -122,7 +122,7 @@ def fresh(project: Project) -> dict:
     counted = re.search(r"([\d,]+) passing", " ".join(event["title"] for event in events))
     ours = int(counted[1].replace(",", "")) if counted else 0
     theirs = passing(project.own_run(tip).output)
-    said = "" if ours and ours == theirs else json.dumps(events[-1])
+    said = [] if ours and ours == theirs else events
     return {"tip": tip[:7], "ronde": ours, "own": theirs, "cpu": round(done.cpu, 1), "said": said}
 
 

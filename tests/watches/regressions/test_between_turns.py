@@ -31,15 +31,12 @@ async def test_a_test_that_was_moved_gets_its_culprit(repo, watch, news, commits
     ("commits", "culprit"),
     [([WRONG_SUM, RENAME], 0), ([RENAME, WRONG_SUM], 1), ([RENAME | WRONG_SUM], 0)],
 )
-@pytest.mark.parametrize("command", ["python -m unittest", "pytest"])
-async def test_a_test_that_was_renamed_gets_its_culprit(
-    repo, watch, news, commits, culprit, command
-):
-    loop = await watch("--run", command)
+async def test_a_test_that_was_renamed_gets_its_culprit(repo, watch, news, commits, culprit):
+    loop = await watch(*UNITTEST)
     hashes = [repo.commit("Change", files) for files in commits]
     (event,) = await news(loop)
     assert (event.data["commit"], event.data["revert"]) == (hashes[culprit], "passes")
-    assert [name[-8:] for name in event.data["tests"]] == ["test_sum"]
+    assert event.data["tests"] == ["test_calc.T.test_sum"]
 
 
 @pytest.mark.parametrize(

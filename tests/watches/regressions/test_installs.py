@@ -190,6 +190,17 @@ async def test_offline_it_uses_the_checkouts_packages_and_blames_no_release(tmp_
     assert (event.type, "could not be downloaded" in event.title) == ("blind", True)
 
 
+@pytest.mark.parametrize(("status", "told"), [(503, "blind"), (429, "blind"), (404, "failing")])
+async def test_an_index_that_is_down_blames_no_commit(
+    tmp_path, wheels, web, watch, news, status, told
+):
+    repo = Repo(tmp_path / "shop", KILO | {"requirements.txt": "units==1.0"})
+    web.reply = status
+    loop = await watch(*UNITTEST, PIP_NO_INDEX="0", PIP_INDEX_URL=web.url)
+    repo.commit("Bump units", {"requirements.txt": "units==1.1"})
+    assert [event.type for event in await news(loop)] == [told]
+
+
 async def test_a_set_up_runs_after_the_install(tmp_path, wheels, watch):
     Repo(tmp_path / "shop", KILO | {"requirements.txt": "units"})
     loop = await watch(*UNITTEST, "--setup", "python -c 'import units'")

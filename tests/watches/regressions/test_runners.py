@@ -303,7 +303,24 @@ def test_the_remedy_comes_from_the_job_that_tests(project, tmp_path, file, text)
     assert ci.suggestion(tmp_path, tmp_path, "pytest") == expected
 
 
+@pytest.mark.parametrize(
+    "output",
+    [
+        "npm error code ENOTFOUND",
+        "npm error 502 Bad Gateway - GET https://registry.example/units",
+        "ERR_PNPM_FETCH_429  GET https://registry.example/units: Too Many Requests - 429",
+        "cause: HTTP status server error (503 Service Unavailable) for url",
+        "ERROR: HTTP error 520 while getting https://index.example/units.whl",
+        "go: example.com/z@v1.0.0: reading https://proxy.example/z: 503 Service Unavailable",
+        "pip._vendor.urllib3.exceptions.ReadTimeoutError: HTTPSConnectionPool(host='index.example'",
+    ],
+)
+def test_a_registry_that_is_down_is_a_failed_download(output):
+    assert download_failed(output)
+
+
 def test_only_a_failed_download_is_called_one():
-    assert download_failed("npm error code ENOTFOUND")
+    assert not download_failed("npm error 404 Not Found - GET https://registry.example/units")
+    assert not download_failed("calc.py:503:80: E501 line too long")
     assert not download_failed("ModuleNotFoundError: No module named 'calc'")
     assert not download_failed("ImportError: cannot import name 'ProxyError'")

@@ -24,7 +24,11 @@ _NO_NETWORK = re.compile(
     r"|dial tcp[: ]|(NewConnection|Proxy|ConnectTimeout|NameResolution)Error\(|spurious network"
     r"|could not transfer artifact|could not (GET|HEAD) '|dns error|error sending request"
     r"|attempts to connect to|\[ConnectError\]|request to \S+ failed|ERR_PNPM_META_FETCH_FAIL"
-    r"|trouble with your network|network connectivity was disabled|cache mode is 'only-if-cached'",
+    r"|trouble with your network|network connectivity was disabled|cache mode is 'only-if-cached'"
+    # The registry itself is down, or busy.
+    r"|\b(429 Too Many|500 Internal Server|502 Bad Gateway|503 Service Un|504 Gateway Time)"
+    r"|(too many |HTTP error |ERR_PNPM_FETCH_|code E)(5\d\d|429)\b|HTTP status server error"
+    r"|\b(5\d\d Server|429 Client) Error|ReadTimeoutError[:(]",
     re.I,
 )
 

@@ -31,6 +31,7 @@ from ronde.watches.tests.shell import Shell, download_failed, no_network
 from ronde.watches.tests.source import Source
 
 _MAKES_VIRTUALENV = re.compile(r"(-m|uv) venv|virtualenv")
+_NO_VERSION = re.compile(r"No matching distribution|ResolutionImpossible")
 # tox sets these for its own ends.
 _NOT_FROM_TOX = re.compile(r"PATH|HOME|VIRTUAL_ENV|PYTHONPATH|PYTHONDONTWRITEBYTECODE|COVERAGE_\w+")
 
@@ -226,7 +227,12 @@ class PythonSetup(Setup):
         elif command[0] == "tox":
             command.append(str(folder))
         self._point_probes(folder, ())
-        code, output = await self._shell.run(command, "the set-up", env=self._activated(folder))
+        variables = self._activated(folder)
+        code, output = await self._shell.run(command, "the set-up", env=variables)
+        if code and method.layered and _NO_VERSION.search(output) and not download_failed(output):
+            # pip takes an index that is down for an empty one, and says so only if it is verbose.
+            code, verbose = await self._shell.run([*command, "-vv"], "the set-up", env=variables)
+            output = verbose if download_failed(verbose) else output
         await asyncio.to_thread(probes.drop_stale_bytecode, self._work, folder)
         lacks_runner = isinstance(runner, Pytest) and not (folder / "bin/pytest").exists()
         if not code and lacks_runner and not method.layered:

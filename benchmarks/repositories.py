@@ -136,7 +136,8 @@ def replay(project: Project, commits: int = 50) -> dict:
             is_blind = {"blind": True, "sighted": False}.get(event["type"], is_blind)
             if event["type"] in ("failing", "warning", "blind"):
                 true = confirmed(project, event, before, commit)
-                notices.append({"at": commit[:7], "title": event["title"], "true": true})
+                said = {"title": event["title"], "detail": "" if true else event["detail"]}
+                notices.append({"at": commit[:7], "true": true, **said})
         blind += is_blind
     false = sum(not notice["true"] for notice in notices)
     return {"commits": len(history) - 1, "false": false, "blind": blind, "notices": notices}

@@ -116,6 +116,7 @@ class Cli:
         with contextlib.suppress(psutil.Error):
             if engine:
                 engine.suspend()  # so that it can't write the marker again
+                eventually(lambda: engine.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE))
         (self.home / "engine.kept").unlink(missing_ok=True)  # or its watchdog would restart it
         with contextlib.suppress(psutil.Error):
             if engine:

@@ -15,28 +15,23 @@ MANY = "import unittest, fast\n@unittest.skipUnless(fast.ON, 'off')\nclass T(uni
 MANY += "".join(f"    def test_{number}(self): pass\n" for number in range(8))
 
 
+@pytest.mark.parametrize("order", ["broken first", "broken last", "together"])
 @pytest.mark.parametrize(
-    ("commits", "culprit"),
-    [([WRONG_SUM, MOVE], 0), ([MOVE, WRONG_SUM], 1), ([MOVE | WRONG_SUM], 0)],
+    ("change", "name"), [(MOVE, "test_sums.T.test_add"), (RENAME, "test_calc.T.test_sum")]
 )
-async def test_a_test_that_was_moved_gets_its_culprit(repo, watch, news, commits, culprit):
+async def test_a_test_that_was_moved_or_renamed_gets_its_culprit(
+    repo, watch, news, change, name, order
+):
+    commits, culprit = {
+        "broken first": ([WRONG_SUM, change], 0),
+        "broken last": ([change, WRONG_SUM], 1),
+        "together": ([change | WRONG_SUM], 0),
+    }[order]
     loop = await watch(*UNITTEST)
     hashes = [repo.commit("Change", files) for files in commits]
     (event,) = await news(loop)
     assert (event.data["commit"], event.data["revert"]) == (hashes[culprit], "passes")
-    assert event.data["tests"] == ["test_sums.T.test_add"]
-
-
-@pytest.mark.parametrize(
-    ("commits", "culprit"),
-    [([WRONG_SUM, RENAME], 0), ([RENAME, WRONG_SUM], 1), ([RENAME | WRONG_SUM], 0)],
-)
-async def test_a_test_that_was_renamed_gets_its_culprit(repo, watch, news, commits, culprit):
-    loop = await watch(*UNITTEST)
-    hashes = [repo.commit("Change", files) for files in commits]
-    (event,) = await news(loop)
-    assert (event.data["commit"], event.data["revert"]) == (hashes[culprit], "passes")
-    assert event.data["tests"] == ["test_calc.T.test_sum"]
+    assert event.data["tests"] == [name]
 
 
 @pytest.mark.parametrize(

@@ -311,7 +311,9 @@ async def test_closed_screens_leave_no_widget_behind(stage):
                 user.press(opener)
                 await user.settle()
                 user.press("escape")
-            user.press("enter", "d", "d", "v", "v")
+            user.press("enter", "d", "d", "v")
+            await user.settle()  # the last side view lingers, with a scroll bar only once drawn
+            user.press("v")
             await user.settle()
             counts.append(widgets())
         assert counts[-1] <= counts[1]
